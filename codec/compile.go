@@ -22,6 +22,9 @@ func compile(binarySchema []byte, table string) (*Verifier, error) {
 		return nil, errors.New(`not the output of "flatc --binary --schema": ` + err.Error())
 	}
 	schema := schemaRootNode(binarySchema)
+	if schema.int64(schemaFeatures)&featureDefaults != 0 {
+		return nil, unsupported("default values for strings and vectors")
+	}
 	c := compiler{objects: schema.children(schemaObjects), enums: schema.children(schemaEnums)}
 	c.layouts = make([]*tableLayout, len(c.objects))
 	c.unions = make([][]unionMember, len(c.enums))

@@ -3,14 +3,38 @@ package codec
 // A binary schema is itself a FlatBuffer, described by FlatBuffers'
 // reflection.fbs. These are the ids of the fields that are read from it.
 const (
-	schemaObjects, schemaEnums, schemaIdentifier, schemaRoot = 0, 1, 2, 4
-	objectName, objectFields, objectIsStruct, objectSize     = 0, 1, 2, 4
-	fieldName, fieldType, fieldOffset                        = 0, 1, 3
-	fieldDeprecated, fieldRequired, fieldOffset64            = 6, 7, 13
-	typeBase, typeElement, typeIndex                         = 0, 1, 2
-	enumValues, enumUnderlyingType                           = 1, 3
-	enumValueName, enumValueNumber, enumValueType            = 0, 1, 3
+	schemaObjects    = 0
+	schemaEnums      = 1
+	schemaIdentifier = 2
+	schemaRoot       = 4
+	schemaFeatures   = 6
+
+	objectName     = 0
+	objectFields   = 1
+	objectIsStruct = 2
+	objectSize     = 4
+
+	fieldName       = 0
+	fieldType       = 1
+	fieldOffset     = 3
+	fieldDeprecated = 6
+	fieldRequired   = 7
+	fieldOffset64   = 13
+
+	typeBase    = 0
+	typeElement = 1
+	typeIndex   = 2
+
+	enumValues         = 1
+	enumUnderlyingType = 3
+
+	enumValueName   = 0
+	enumValueNumber = 1
+	enumValueType   = 3
 )
+
+// featureDefaults is reflection.AdvancedFeatures.DefaultVectorsAndStrings.
+const featureDefaults = 1 << 3
 
 // baseType is reflection.BaseType.
 type baseType uint8
@@ -100,6 +124,7 @@ func schemaVerifier() *Verifier {
 		required("enums", schemaEnums, tableVector, enum),
 		optional("file_ident", schemaIdentifier, stringField, nil),
 		optional("root_table", schemaRoot, tableField, object),
+		scalar("advanced_features", schemaFeatures, 8),
 	)
 	schema.name = "reflection.Schema"
 	return &Verifier{root: schema, identifier: "BFBS"}
