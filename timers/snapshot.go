@@ -1,0 +1,37 @@
+package timers
+
+import "github.com/lockstep/lockstep/internal/fields"
+
+// Freeze captures the manager in constant time. The returned function writes
+// that state, and may run on another goroutine while the manager changes.
+func (m *Manager) Freeze() func(*fields.Writer) {
+	queue, lastID, lastOrder, now := m.queue.Copy(), m.lastID, m.lastOrder, m.now
+	return func(w *fields.Writer) {
+		w.Uint(uint64(lastID))
+		w.Uint(lastOrder)
+		w.Time(now)
+		w.Count(queue.Len())
+		queue.Scan(func(timer pending) bool {
+			w.Uint(uint64(timer.id))
+			w.Time(timer.deadline())
+			w.Uint(timer.order)
+			w.Bool(timer.held)
+			w.String(timer.payload)
+			return true
+		})
+	}
+}
+
+// Load reads what [Manager.Freeze] wrote. Errors stay in r.
+func Load(r *fields.Reader) *Manager {
+	m := NewManager()
+	m.lastID, m.lastOrder, m.now = ID(r.Uint()), r.Uint(), r.Time()
+	for range r.Items() {
+		id := ID(r.Uint())
+		k := keyAt(r.Time(), r.Uint())
+		k.held = r.Bool()
+		m.insert(pending{key: k, id: id, payload: r.String()})
+	}
+	r.Require(m.queue.Len() == len(m.keys), "two timers share an id or a place")
+	return m
+}
