@@ -1,0 +1,111 @@
+// Package cli gives a service's binary its commands:
+//
+//	func main() { cli.Main(newService) }
+//
+// "node" runs one member of a cluster, and "dev" runs three in one process.
+// A binary may add commands of its own. Every flag can also be set by a
+// variable: --max-sessions by LOCKSTEP_MAX_SESSIONS, and so on.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/service"
+)
+
+// Option is an option of [Main].
+type Option func(*program)
+
+type program struct {
+	root        *cobra.Command
+	newService  func() service.ClusteredService
+	nodeOptions []cluster.Option
+}
+
+// WithLeaderTask runs task on whichever node leads. See [cluster.LeaderTask].
+func WithLeaderTask(task cluster.LeaderTask) Option {
+	return func(p *program) { p.nodeOptions = append(p.nodeOptions, cluster.WithLeaderTask(task)) }
+}
+
+// WithCommands adds commands. Their context ends at the first interrupt, and an
+// error that they return is printed and gives exit status 1.
+func WithCommands(commands ...*cobra.Command) Option {
+	return func(p *program) { p.root.AddCommand(commands...) }
+}
+
+// WithDescription sets the text at the top of the help.
+func WithDescription(text string) Option {
+	return func(p *program) { p.root.Long = text }
+}
+
+// WithDefault runs, in place of the help, when the binary is given no command.
+func WithDefault(run func(*cobra.Command) error) Option {
+	return func(p *program) {
+		p.root.RunE = func(cmd *cobra.Command, _ []string) error { return run(cmd) }
+	}
+}
+
+// Main runs the command that the process's arguments name, and exits: with
+// status 1 if it failed, and 2 if the command line was wrong.
+func Main(newService func() service.ClusteredService, options ...Option) {
+	p := &program{newService: newService, root: &cobra.Command{
+		Use:           filepath.Base(os.Args[0]),
+		Long:          "A service replicated by Lockstep.",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}}
+	p.root.AddCommand(p.nodeCommand(), p.devCommand())
+	for _, option := range options {
+		option(p)
+	}
+	os.Exit(p.run())
+}
+
+func (p *program) run() (status int) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
+
+	understood := false
+	cobra.EnableTraverseRunHooks = true
+	p.root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmp.Or(readVariables(cmd.Flags()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		understood = err == nil
+		return err
+	}
+	cmd, err := p.root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	line := strings.Join(strings.Fields(err.Error()), " ")
+	if understood {
+		fmt.Fprintf(os.Stderr, "%s: %s\n", p.root.Name(), line)
+		return 1
+	}
+	fmt.Fprintf(os.Stderr, "%s: %s (see '%s --help')\n", p.root.Name(), line, cmd.CommandPath())
+	return 2
+}
+
+// readVariables sets the flags that the command line left out from the environment.
+func readVariables(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := "LOCKSTEP_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := strings.TrimSpace(os.Getenv(name)); value != "" && !flag.Changed && err == nil {
+			if err = flags.Set(flag.Name, value); err != nil {
+				err = fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	})
+	return err
+}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/dial"
+)
+
+const (
+	devPort    = 9001
+	devMembers = 3
+)
+
+func devAddresses(firstPort int) []string {
+	addresses := make([]string, devMembers)
+	for i := range addresses {
+		addresses[i] = "127.0.0.1:" + strconv.Itoa(firstPort+i)
+	}
+	return addresses
+}
+
+func (p *program) devCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "dev",
+		Short: "Run a cluster of three in this process",
+		Long:  "Run a cluster of three in this process, on loopback.\n" + variablesHelp,
+		Args:  cobra.NoArgs,
+	}
+	port := cmd.Flags().Int("port", devPort, "the first of three ports")
+	dir := cmd.Flags().String("dir", "", "keep the data here, and not in a temporary directory that is removed at the end")
+	settings := addSettings(cmd.Flags())
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if last := math.MaxUint16 - devMembers + 1; *port < 1 || *port > last {
+			return fmt.Errorf("the port %d is out of range: choose from 1 to %d", *port, last)
+		}
+		config, keeping := settings.parsed(), "The data is kept in "+*dir+"."
+		if config.Dir = *dir; *dir == "" {
+			if config.Dir, err = os.MkdirTemp("", "lockstep-dev-"); err != nil {
+				return err
+			}
+			defer func() { _ = os.RemoveAll(config.Dir) }()
+			keeping = "The data is removed at the end; --dir keeps it."
+		}
+		addresses := devAddresses(*port)
+		return p.runCluster(cmd.Context(), config, addresses, func() {
+			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "The cluster is ready at %s. Stop it with Ctrl-C.\n%s\n", strings.Join(addresses, ","), keeping)
+		})
+	}
+	return cmd
+}
+
+// runCluster runs a member at each address, under config.Dir, until ctx ends or one fails.
+func (p *program) runCluster(ctx context.Context, config cluster.Config, addresses []string, ready func()) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	members := map[uint64]string{}
+	for i, address := range addresses {
+		members[uint64(i+1)] = address
+	}
+	nodes, ctx := errgroup.WithContext(ctx)
+	for id := range uint64(len(addresses)) {
+		member := config
+		member.ID, member.Members, member.Dir = id+1, members, filepath.Join(config.Dir, strconv.FormatUint(id+1, 10))
+		node, err := cluster.Start(ctx, member, p.newService, p.nodeOptions...)
+		if err != nil {
+			stop()
+			_ = nodes.Wait()
+			return err
+		}
+		nodes.Go(func() error { return runUntil(ctx, node) })
+	}
+	if dial.AwaitLeader(ctx, addresses) == nil {
+		ready()
+	}
+	return nodes.Wait()
+}

@@ -1,0 +1,55 @@
+package cli
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"github.com/mattn/go-isatty"
+	"github.com/rs/zerolog"
+	"github.com/spf13/pflag"
+
+	"github.com/lockstep/lockstep/cluster"
+)
+
+// settings are the flags that node and dev share.
+type settings struct {
+	config   cluster.Config
+	logLevel levelValue
+	logJSON  bool
+}
+
+func addSettings(flags *pflag.FlagSet) *settings {
+	s := &settings{config: cluster.Config{}.WithDefaults(), logLevel: levelValue(zerolog.InfoLevel)}
+	config, limits := &s.config, &s.config.Limits
+	size := func(value *int64, name, usage string) { flags.Var((*sizeValue)(value), name, usage) }
+
+	flags.SortFlags = false
+	flags.Var(&s.logLevel, "log-level", "least level to log: trace, debug, info, warn or error")
+	flags.BoolVar(&s.logJSON, "log-json", false, "log JSON lines")
+	flags.DurationVar(&config.ElectionTimeout, "election-timeout", config.ElectionTimeout, "least silence from a leader before an election")
+	flags.DurationVar(&config.MaxClockSkew, "max-clock-skew", config.MaxClockSkew, "how far a leader's clock may be from the majority's")
+	size(&config.SnapshotAfter, "snapshot-after", "log between snapshots, unless the last snapshot was larger")
+	flags.IntVar(&config.MaxConnections, "max-connections", config.MaxConnections, "most client connections")
+	flags.Int64Var(&limits.MaxSessions, "max-sessions", limits.MaxSessions, "most open sessions")
+	flags.DurationVar(&limits.SessionTimeout, "session-timeout", limits.SessionTimeout, "how long a client may be silent")
+	size(&limits.MaxMessageSize, "max-message-size", "largest message or query")
+	size(&limits.MaxReplySize, "max-reply-size", "largest reply")
+	size(&limits.MaxOutboxSize, "max-outbox-size", "unacknowledged replies at which a session's messages wait")
+	flags.Int64Var(&limits.MaxStreams, "max-streams", limits.MaxStreams, "most event streams of one session")
+	size(&limits.MaxStreamLag, "max-stream-lag", "unread events at which a stream is ended")
+	flags.DurationVar(&limits.KeyRetention, "key-retention", limits.KeyRetention, "how long the result for an idempotency key is kept")
+	size(&limits.MaxKeyTableSize, "max-key-table-size", "kept results at which new idempotency keys are refused")
+	return s
+}
+
+// parsed returns the configuration once the flags have been read.
+func (s *settings) parsed() cluster.Config {
+	var out io.Writer = os.Stderr
+	if !s.logJSON {
+		out = zerolog.ConsoleWriter{Out: out, TimeFormat: time.DateTime, NoColor: !isatty.IsTerminal(os.Stderr.Fd())}
+	}
+	config := s.config
+	config.Log = new(zerolog.New(out).Level(zerolog.Level(s.logLevel)).With().Timestamp().Logger())
+	return config
+}

@@ -1,0 +1,75 @@
+package client
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/service"
+)
+
+// The two ways for a call to fail other than with the service's own error.
+// The error also wraps its cause, such as [context.DeadlineExceeded].
+var (
+	// ErrNotSent means that the service has not seen the message and never
+	// will, so it is safe to send again. A failed query is always this.
+	ErrNotSent = errors.New("not sent")
+	// ErrOutcomeUnknown means that the message may have been applied, or may
+	// yet be. To send it again safely, use [WithIdempotencyKey] both times.
+	ErrOutcomeUnknown = errors.New("outcome unknown")
+)
+
+// Causes, and the ways for a stream to end.
+var (
+	// ErrClosed means that the client or the stream was closed by its owner.
+	ErrClosed = errors.New("closed")
+	// ErrTooLarge means that a message, key or topic is past its limit.
+	ErrTooLarge = errors.New("too large")
+	// ErrLagged ends a stream whose reader fell too far behind. The events before
+	// it have no gap. Watch again to get the current state and the later events.
+	ErrLagged = errors.New("the stream was ended because its reader fell too far behind")
+	// ErrUnsubscribed ends a watch that the service has ended.
+	ErrUnsubscribed = errors.New("the service ended the stream")
+
+	errNoEvents = errors.New("the session has no stream of its own: dial with client.WithEvents()")
+)
+
+// SessionEndedError says why the cluster ended a session. Dial again for a new one.
+type SessionEndedError struct {
+	Reason service.CloseReason
+}
+
+func (e *SessionEndedError) Error() string { return "the session has ended: " + string(e.Reason) }
+
+func failed(outcome, cause error) error { return fmt.Errorf("%w: %w", outcome, cause) }
+
+// notSent explains a wait that ctx ended, with the outage that caused it, if any.
+func notSent(cause, outage error) error {
+	if outage != nil {
+		cause = fmt.Errorf("%w (no connection to the cluster: %v)", cause, outage) //nolint:errorlint // the outage is for people only
+	}
+	return failed(ErrNotSent, cause)
+}
+
+func checkSize(what string, size, limit int) error {
+	if size > limit {
+		return fmt.Errorf("%w: %w: the %s has %d bytes and the limit is %d", ErrNotSent, ErrTooLarge, what, size, limit)
+	}
+	return nil
+}
+
+// decodeResult returns a reply, which aliases payload, or one of the three failures.
+func decodeResult(kind wire.Kind, payload []byte) ([]byte, error) {
+	if kind == wire.Reply {
+		return payload, nil
+	}
+	err := wire.DecodeError(kind, payload)
+	switch {
+	case kind == wire.Refused:
+		return nil, failed(ErrNotSent, err)
+	case errors.Is(err, wire.ErrBadRecord):
+		return nil, failed(ErrOutcomeUnknown, err)
+	default:
+		return nil, err
+	}
+}

@@ -1,0 +1,66 @@
+package client
+
+import (
+	"time"
+
+	"github.com/lockstep/lockstep/internal/dial"
+)
+
+// DialOption is an option of [Dial].
+type DialOption func(*dial.Options)
+
+// WithClusterID refuses any other cluster. Without it, a client stays with the
+// first cluster that it reaches.
+func WithClusterID(id string) DialOption {
+	return func(o *dial.Options) { o.ClusterID = id }
+}
+
+// WithSessionTimeout sets how long the session outlives a client that has died
+// or been cut off. It is at least a second; the cluster's default is ten.
+func WithSessionTimeout(d time.Duration) DialOption {
+	return func(o *dial.Options) { o.SessionTimeout = d }
+}
+
+// WithEvents asks for the session's own stream, [Client.Events].
+func WithEvents() DialOption {
+	return func(o *dial.Options) { o.Events = true }
+}
+
+// CallOption is an option of [Client.Call].
+type CallOption func(*callOptions)
+
+type callOptions struct {
+	key string
+}
+
+// WithIdempotencyKey makes a call safe to repeat from another session or
+// process. For an hour, by default, a call with the same key, message and
+// principal gets the first one's result, error or not, and is not applied.
+// The same key with another message is refused. An empty key is no key.
+func WithIdempotencyKey(key string) CallOption {
+	return func(o *callOptions) { o.key = key }
+}
+
+// QueryOption is an option of [Client.Query].
+type QueryOption func(*queryTarget)
+
+// Stale lets any member answer from what it has applied, even with no leader.
+// It is the first reachable one, in the order given to Dial. The answer may
+// lack recent writes, this client's own included.
+func Stale() QueryOption {
+	return func(t *queryTarget) { t.stale = true }
+}
+
+// StaleAt is [Stale], answered by the member at this address only.
+func StaleAt(address string) QueryOption {
+	return func(t *queryTarget) { t.stale, t.address = true, address }
+}
+
+// PipelineOption is an option of [Client.Pipeline].
+type PipelineOption func(*Pipeline)
+
+// WithWindow sets how many messages may be sent and not yet handled. It is at
+// least 1; the default is 131,072. A smaller window trades throughput for latency.
+func WithWindow(messages int) PipelineOption {
+	return func(p *Pipeline) { p.window = uint64(max(messages, 1)) }
+}

@@ -1,0 +1,162 @@
+// Package egress delivers replies and events to connected clients.
+//
+// It only reads. Outputs are replicated state, which client acknowledgements
+// trim through the log, so any leader can resume where a client says it stopped.
+// A node uses this package; services and clients do not.
+package egress
+
+import (
+	"context"
+	"errors"
+
+	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/codec/wire/fb"
+	"github.com/lockstep/lockstep/internal/conn"
+	"github.com/lockstep/lockstep/internal/events"
+	"github.com/lockstep/lockstep/internal/machine"
+	"github.com/lockstep/lockstep/internal/replica"
+	"github.com/lockstep/lockstep/internal/signal"
+	"github.com/lockstep/lockstep/service"
+)
+
+// maxWriteSize is about how much one pass copies out of the machine.
+const maxWriteSize = 4 * wire.MaxChunkSize
+
+// ErrForgotten means that the session ended so long ago that its output is gone.
+var ErrForgotten = errors.New("it expired or was closed while the client was cut off")
+
+var errOutOfStep = errors.New("the client has acknowledged results that it was not sent")
+
+// Window returns how far past its credit base a session may send, given how
+// many of its bytes the log has just received.
+type Window func(advance uint64) uint64
+
+// Deliver sends a session's output from where hello says that the client
+// stopped. It returns nil once it has sent a closed session's last output.
+func Deliver(ctx context.Context, r *replica.Replica, c *conn.Conn, id service.SessionID, hello *fb.HelloT, window Window) error {
+	d := delivery{id: id, window: window, sent: hello.ResultsReceived, streams: map[uint64]*streamPosition{}}
+	for _, position := range hello.EventsReceived {
+		d.streams[position.Stream] = &streamPosition{sent: position.Number}
+	}
+	wake := signal.New()
+	defer r.Watch(id, wake)()
+	for {
+		var more, closed bool
+		var err error
+		r.Read(func(m *machine.Machine) { more, closed, err = d.collect(m) })
+		if err != nil {
+			return err
+		}
+		if err := c.Flush(&d.frames); err != nil || closed {
+			return err
+		}
+		if more {
+			continue
+		}
+		select {
+		case <-wake:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// delivery is what one connection has been sent.
+type delivery struct {
+	id     service.SessionID
+	window Window
+
+	sent     uint64 // the offset in results
+	received uint64
+	credit   uint64
+	streams  map[uint64]*streamPosition
+	pass     uint64
+
+	frames wire.Frames
+	events []byte
+}
+
+type streamPosition struct {
+	sent  uint64 // an event number
+	ended bool
+	seen  uint64 // the last pass in which the session had this stream
+}
+
+// collect adds frames for what is new, and reports whether it left some for another pass.
+func (d *delivery) collect(m *machine.Machine) (more, closed bool, err error) {
+	s, ok := m.Session(d.id)
+	if !ok {
+		return false, false, ErrForgotten
+	}
+	if d.sent < s.Results().Start() || d.sent > s.Results().End() {
+		return false, false, errOutOfStep
+	}
+	moreResults, moreEvents := d.collectResults(s), d.collectStreams(s)
+	if moreResults || moreEvents {
+		return true, false, nil
+	}
+	reason, closed := s.Closed()
+	if closed {
+		d.frames.Add(&fb.ClosedT{Reason: string(reason)}, nil)
+	}
+	return false, closed, nil
+}
+
+func (d *delivery) collectResults(s *machine.Session) (more bool) {
+	advance := uint64(0)
+	if d.credit > 0 {
+		advance = s.Received() - d.received
+	}
+	credit := max(d.credit, s.CreditBase()+d.window(advance))
+	body := s.Results().From(d.sent, 2*wire.MaxChunkSize)
+	if len(body) > 0 || advance > 0 || credit > d.credit {
+		d.received, d.credit = s.Received(), credit
+		d.frames.Add(&fb.ResultsT{Offset: d.sent, RequestsReceived: d.received, Credit: d.credit}, body)
+		d.sent += uint64(len(body))
+	}
+	return d.sent < s.Results().End()
+}
+
+func (d *delivery) collectStreams(s *machine.Session) (more bool) {
+	d.pass++
+	for id, stream := range s.Streams() {
+		position := d.streams[id]
+		if position == nil {
+			position = &streamPosition{}
+			d.streams[id] = position
+		}
+		position.seen = d.pass
+		if !position.ended && (d.frames.Len() >= maxWriteSize || d.collectEvents(id, stream, position)) {
+			more = true
+		}
+	}
+	for id, position := range d.streams {
+		if position.seen != d.pass {
+			delete(d.streams, id)
+		}
+	}
+	return more
+}
+
+func (d *delivery) collectEvents(id uint64, stream *events.Stream, position *streamPosition) (more bool) {
+	body, size := d.events[:0], 0
+	for number, event := range stream.After(position.sent) {
+		if more = size >= wire.MaxChunkSize; more {
+			break
+		}
+		body = wire.AppendRecord(body, wire.Event, event)
+		size += wire.EventSize(event)
+		position.sent = number
+	}
+	header := fb.EventsT{Stream: id, Last: position.sent}
+	if !more {
+		header.End = stream.End()
+	}
+	if position.ended = header.End != fb.StreamEndOpen; position.ended || len(body) > 0 {
+		d.frames.Add(new(header), body)
+	}
+	if cap(body) <= maxWriteSize {
+		d.events = body
+	}
+	return more
+}

@@ -1,0 +1,75 @@
+package ingress
+
+import (
+	"context"
+	"sync"
+
+	"github.com/lockstep/lockstep/internal/conn"
+	"github.com/lockstep/lockstep/internal/machine"
+	"github.com/lockstep/lockstep/service"
+)
+
+// epoch is what lasts from one marker until leadership or certainty is lost.
+type epoch struct {
+	ctx       context.Context // ends with the epoch
+	config    *Config
+	sequencer *sequencer
+
+	mu       sync.Mutex
+	attached map[service.SessionID]*conn.Conn
+	departed map[service.SessionID]bool // heard from, and gone, since the last sweep
+}
+
+func newEpoch(ctx context.Context, config *Config, id machine.Epoch) *epoch {
+	return &epoch{
+		ctx:       ctx,
+		config:    config,
+		sequencer: newSequencer(config, id),
+		attached:  map[service.SessionID]*conn.Conn{},
+		departed:  map[service.SessionID]bool{},
+	}
+}
+
+// attach makes c the session's one connection.
+func (e *epoch) attach(id service.SessionID, c *conn.Conn) (detach func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if old := e.attached[id]; old != nil {
+		old.Close()
+	}
+	e.attached[id] = c
+	return func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.attached[id] == c {
+			delete(e.attached, id)
+		}
+		if c.TakeHeard() {
+			e.departed[id] = true
+		}
+	}
+}
+
+// takeHeard returns the sessions whose clients have shown life since the last call.
+func (e *epoch) takeHeard() map[service.SessionID]bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	heard := e.departed
+	e.departed = map[service.SessionID]bool{}
+	for id, c := range e.attached {
+		if c.TakeHeard() {
+			heard[id] = true
+		}
+	}
+	return heard
+}
+
+// commit adds to the next entry, and waits until that has been applied here.
+func (e *epoch) commit(add func(*control)) error {
+	select {
+	case <-e.sequencer.queue.addControl(add):
+		return nil
+	case <-e.ctx.Done():
+		return errNotLeading
+	}
+}

@@ -1,0 +1,151 @@
+package ingress
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/lockstep/lockstep/codec"
+	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/codec/wire/fb"
+	"github.com/lockstep/lockstep/internal/outbox"
+	"github.com/lockstep/lockstep/internal/signal"
+	"github.com/lockstep/lockstep/service"
+)
+
+const (
+	// maxEntrySize is about how large an entry gets.
+	maxEntrySize = 1 << 20
+	// batchOverhead and positionSize are about what a batch adds to the entry's table.
+	batchOverhead = 48
+	positionSize  = 16
+	// maxReadPositions is the most streams that a lane acknowledges at once.
+	maxReadPositions = 32 << 10
+
+	// creditBudget is shared by the sessions that have requests waiting.
+	creditBudget = 32 << 20
+	// minWindow is the credit of a session that is new or sends little.
+	minWindow = 64 << 10
+)
+
+// queue is what waits for the sequencer.
+type queue struct {
+	wake signal.Signal
+
+	mu      sync.Mutex
+	lanes   []*lane // those with something to send, served in turn
+	control control
+}
+
+// lane is one connection's part of the queue. Credit bounds its requests, and
+// acknowledgements merge, so a reader never has to wait for room.
+type lane struct {
+	session service.SessionID
+
+	// Guarded by queue.mu.
+	requests        outbox.Queue
+	resultsReceived uint64
+	eventsRead      map[uint64]uint64 // event numbers by stream
+	acked           bool              // a frame has come since the last batch
+	queued          bool
+}
+
+// control is the part of an entry that is not batches. Each connection adds to
+// it at most once before it waits.
+type control struct {
+	opens              []*fb.OpenT
+	expired, forgotten []service.SessionID
+	// applied is closed when the entry has been applied. If nil, nobody asked for one.
+	applied chan struct{}
+}
+
+func (q *queue) addControl(add func(*control)) (applied <-chan struct{}) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	add(&q.control)
+	if q.control.applied == nil {
+		q.control.applied = make(chan struct{})
+	}
+	q.wake.Notify()
+	return q.control.applied
+}
+
+// addRequests takes a frame into its lane.
+func (q *queue) addRequests(l *lane, header *fb.RequestsT, body []byte) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if header.Offset != l.requests.End() {
+		// The client has learnt that the log holds all before this offset.
+		l.requests = outbox.At(header.Offset)
+	}
+	if l.requests.Len()+len(body) > wire.MaxWindow || len(l.eventsRead)+len(header.EventsRead) > maxReadPositions {
+		return fmt.Errorf("%w: the client sent more than its credit allowed", codec.ErrMalformed)
+	}
+	l.requests.Append(body)
+	l.resultsReceived, l.acked = header.ResultsReceived, true
+	for _, position := range header.EventsRead {
+		if l.eventsRead == nil {
+			l.eventsRead = map[uint64]uint64{}
+		}
+		l.eventsRead[position.Stream] = position.Number
+	}
+	if !l.queued {
+		l.queued = true
+		q.lanes = append(q.lanes, l)
+		q.wake.Notify()
+	}
+	return nil
+}
+
+// drop empties the lane of a connection that has ended. Its client resends.
+func (q *queue) drop(l *lane) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	l.requests.TrimTo(l.requests.End())
+}
+
+// window grants credit: a few times what the session has just used, so that idle
+// sessions hold little, and at most its share while others are waiting too.
+func (q *queue) window(advance uint64) uint64 {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	share := uint64(creditBudget / max(len(q.lanes), 1))
+	return max(minWindow, min(8*advance, share, wire.MaxWindow))
+}
+
+// fill moves what is waiting into an entry. Without withRequests it leaves the
+// requests behind. It returns whether the entry is needed, and the channel, if
+// any, to close once that is applied.
+func (q *queue) fill(entry *wire.EntryBuilder, withRequests bool) (needed bool, applied chan struct{}) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	entry.Entry.Opens, entry.Entry.Expired, entry.Entry.Forgotten = q.control.opens, q.control.expired, q.control.forgotten
+	applied, q.control = q.control.applied, control{}
+
+	room := maxEntrySize
+	for turns := len(q.lanes); turns > 0 && room > 0; turns-- {
+		l := q.lanes[0]
+		q.lanes[0], q.lanes = nil, q.lanes[1:]
+		if withRequests {
+			room -= l.moveTo(entry, room)
+		} else if l.acked {
+			room -= l.moveTo(entry, 0)
+		}
+		if l.queued = l.requests.Len() > 0; l.queued {
+			q.lanes = append(q.lanes, l)
+		}
+	}
+	return applied != nil || len(entry.Entry.Batches) > 0, applied
+}
+
+// moveTo adds the lane's acknowledgements and up to limit bytes of its requests
+// to an entry, and returns the room that they take.
+func (l *lane) moveTo(entry *wire.EntryBuilder, limit int) int {
+	batch := &fb.BatchT{Session: l.session, Offset: l.requests.Start(), ResultsReceived: l.resultsReceived}
+	for stream, number := range l.eventsRead {
+		batch.EventsRead = append(batch.EventsRead, &fb.StreamPositionT{Stream: stream, Number: number})
+	}
+	entry.AddBatch(batch, l.requests.From(batch.Offset, limit))
+	l.requests.TrimTo(batch.Offset + uint64(batch.Length))
+	l.eventsRead, l.acked = nil, false
+	return batchOverhead + positionSize*len(batch.EventsRead) + int(batch.Length)
+}

@@ -1,0 +1,190 @@
+package conn
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+)
+
+// Endpoint is the path of an upgrade, which says what the connection is for.
+type Endpoint string
+
+// The endpoints of a member.
+const (
+	Session      Endpoint = "/lockstep/session"
+	Query        Endpoint = "/lockstep/query"
+	StaleQuery   Endpoint = "/lockstep/stale-query"
+	RaftMessages Endpoint = "/lockstep/raft/messages"
+	RaftSnapshot Endpoint = "/lockstep/raft/snapshot"
+)
+
+// DefaultGroup is the group of a cluster that has only one.
+const DefaultGroup = "default"
+
+const (
+	protocol = "lockstep/1"
+
+	clusterHeader = "Lockstep-Cluster"
+	groupHeader   = "Lockstep-Group"
+	leaderHeader  = "Lockstep-Leader"
+	membersHeader = "Lockstep-Members"
+
+	maxResponseSize = 64 << 10
+)
+
+// The statuses with which a member refuses an upgrade. A client tries again
+// after the first two.
+const (
+	StatusNotReady      = http.StatusServiceUnavailable
+	StatusNotLeader     = http.StatusMisdirectedRequest
+	StatusTooMany       = http.StatusTooManyRequests
+	StatusOtherCluster  = http.StatusConflict
+	StatusOtherProtocol = http.StatusUpgradeRequired
+	StatusNoGroup       = http.StatusNotFound
+)
+
+// Request is what a dialler asks for.
+type Request struct {
+	Endpoint Endpoint
+	// ClusterID is the cluster that the dialler expects, if it knows.
+	ClusterID string
+	Group     string
+}
+
+// Greeting is what a member says of its cluster, whether it accepts or refuses.
+type Greeting struct {
+	ClusterID string
+	// Leader is an address, or empty if the member knows of no leader.
+	Leader  string
+	Members []string
+}
+
+// Refusal is a member's answer to an upgrade that it does not accept.
+type Refusal struct {
+	Status int
+	Reason string
+}
+
+func (r *Refusal) Error() string { return r.Reason }
+
+// Temporary reports whether the refusal is part of a cluster's ordinary life.
+func (r *Refusal) Temporary() bool { return r.Status == StatusNotReady || r.Status == StatusNotLeader }
+
+// Refusef returns a refusal with a formatted reason.
+func Refusef(status int, format string, args ...any) *Refusal {
+	return &Refusal{Status: status, Reason: fmt.Sprintf(format, args...)}
+}
+
+// Dial connects and upgrades. If something answers but does not accept, the
+// error wraps a [*Refusal]. ctx covers only the dialling.
+func Dial(ctx context.Context, address string, request Request) (net.Conn, Greeting, error) {
+	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+	if err != nil {
+		return nil, Greeting{}, err
+	}
+	stopWatching := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	buffered := bufio.NewReader(io.LimitReader(socket, maxResponseSize))
+	greeting, err := upgrade(socket, buffered, address, request)
+	if !stopWatching() {
+		return nil, greeting, fmt.Errorf("%s does not answer", address)
+	}
+	if err != nil {
+		_ = socket.Close()
+		return nil, greeting, fmt.Errorf("%s: %w", address, err)
+	}
+	return withUnread(socket, buffered), greeting, nil
+}
+
+// withUnread puts back the bytes that were read past the end of the HTTP exchange.
+func withUnread(socket net.Conn, buffered *bufio.Reader) net.Conn {
+	unread, _ := buffered.Peek(buffered.Buffered()) // it cannot fail
+	return prefixedConn{Conn: socket, in: io.MultiReader(bytes.NewReader(unread), socket)}
+}
+
+type prefixedConn struct {
+	net.Conn
+
+	in io.Reader
+}
+
+func (c prefixedConn) Read(p []byte) (int, error) { return c.in.Read(p) }
+
+func upgrade(socket net.Conn, in *bufio.Reader, address string, request Request) (Greeting, error) {
+	get := &http.Request{
+		Method: http.MethodGet,
+		URL:    &url.URL{Host: address, Path: string(request.Endpoint)},
+		Header: http.Header{
+			"Connection":  {"Upgrade"},
+			"Upgrade":     {protocol},
+			clusterHeader: {request.ClusterID},
+			groupHeader:   {request.Group},
+		},
+	}
+	if err := get.Write(socket); err != nil {
+		return Greeting{}, err
+	}
+	response, err := http.ReadResponse(in, get)
+	if err != nil {
+		return Greeting{}, err
+	}
+	defer func() { _ = response.Body.Close() }()
+
+	if response.Header.Get(membersHeader) == "" {
+		return Greeting{}, Refusef(response.StatusCode, "it answers %q and is not a Lockstep member", response.Status)
+	}
+	greeting := Greeting{
+		ClusterID: response.Header.Get(clusterHeader),
+		Leader:    response.Header.Get(leaderHeader),
+		Members:   strings.Split(response.Header.Get(membersHeader), ","),
+	}
+	if response.StatusCode == http.StatusSwitchingProtocols {
+		return greeting, nil
+	}
+	reason, _ := io.ReadAll(response.Body) // the status is enough to act on
+	return greeting, &Refusal{Status: response.StatusCode, Reason: strings.TrimSpace(string(reason))}
+}
+
+// ParseRequest reads an upgrade request, and refuses one of another protocol.
+func ParseRequest(r *http.Request) (Request, *Refusal) {
+	if offered := r.Header.Get("Upgrade"); !strings.EqualFold(offered, protocol) {
+		return Request{}, Refusef(StatusOtherProtocol,
+			"this member speaks protocol %s, not %.40q: use a client of a matching Lockstep release", protocol, offered)
+	}
+	request := Request{Endpoint: Endpoint(r.URL.Path), ClusterID: r.Header.Get(clusterHeader), Group: r.Header.Get(groupHeader)}
+	if request.Group == "" {
+		request.Group = DefaultGroup
+	}
+	return request, nil
+}
+
+func (g Greeting) addTo(header http.Header) {
+	header.Set(clusterHeader, g.ClusterID)
+	header.Set(leaderHeader, g.Leader)
+	header.Set(membersHeader, strings.Join(g.Members, ","))
+}
+
+// Refuse answers an upgrade request with a refusal.
+func Refuse(w http.ResponseWriter, greeting Greeting, refusal *Refusal) {
+	greeting.addTo(w.Header())
+	w.Header().Set("Connection", "close")
+	http.Error(w, refusal.Reason, refusal.Status)
+}
+
+// Accept upgrades the request's connection, and hands its socket to the caller.
+func Accept(w http.ResponseWriter, greeting Greeting) (net.Conn, error) {
+	greeting.addTo(w.Header())
+	w.Header().Set("Connection", "Upgrade")
+	w.Header().Set("Upgrade", protocol)
+	w.WriteHeader(http.StatusSwitchingProtocols)
+	socket, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return nil, err
+	}
+	return withUnread(socket, buffered.Reader), nil
+}

@@ -1,0 +1,128 @@
+package raft
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/lni/dragonboat/v4"
+	"github.com/lni/dragonboat/v4/client"
+)
+
+const (
+	// proposalTimeout is a backstop. Dropped proposals and lost leadership are
+	// reported at once, and a slow service must not look like either.
+	proposalTimeout = time.Minute
+	// readTimeout is short because a read's messages are not resent if lost.
+	readTimeout     = time.Second
+	readRetryPause  = 2 * time.Millisecond
+	snapshotTimeout = 24 * time.Hour
+)
+
+// Group is this member's replica of one Raft log.
+type Group struct {
+	engine  *dragonboat.NodeHost
+	id      uint64
+	session *client.Session
+	adapter *adapter
+}
+
+// Leader returns the replica that this one believes to lead, or 0, and the term.
+func (g *Group) Leader() (replicaID, term uint64) {
+	replicaID, term, _, _ = g.engine.GetLeaderID(g.id) // both are 0 if it fails
+	return replicaID, term
+}
+
+// Outcome is for [Proposal.Finish].
+type Outcome = dragonboat.RequestResult
+
+// Proposal is an entry on its way through the log.
+type Proposal struct{ request *dragonboat.RequestState }
+
+// Propose copies an entry towards the log. Around a change of leader it may be
+// forwarded, dropped or overtaken by a later one.
+func (g *Group) Propose(entry []byte) (Proposal, error) {
+	request, err := g.engine.Propose(g.session, entry, proposalTimeout)
+	return Proposal{request}, err
+}
+
+// Done yields the outcome once.
+func (p Proposal) Done() <-chan Outcome { return p.request.ResultC() }
+
+// Finish returns nil if this replica has applied and accepted the entry.
+// After an error it may still be applied, or may have been.
+func (p Proposal) Finish(outcome Outcome) error {
+	defer p.request.Release()
+	if outcome.Completed() && outcome.GetResult().Value != acceptedValue {
+		return errors.New("the entry was fenced off")
+	}
+	return outcomeError(outcome)
+}
+
+func outcomeError(outcome Outcome) error {
+	switch {
+	case outcome.Completed():
+		return nil
+	case outcome.Timeout():
+		return dragonboat.ErrTimeout
+	case outcome.Terminated():
+		return dragonboat.ErrShardClosed
+	case outcome.Aborted():
+		return dragonboat.ErrAborted
+	case outcome.Rejected():
+		return dragonboat.ErrRejected
+	default:
+		return dragonboat.ErrShardNotReady
+	}
+}
+
+func await(ctx context.Context, request *dragonboat.RequestState, err error) error {
+	if err != nil {
+		return err
+	}
+	select {
+	case outcome := <-request.ResultC():
+		request.Release()
+		return outcomeError(outcome)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// CatchUp waits until this replica has applied all that was committed before the call.
+func (g *Group) CatchUp(ctx context.Context) error {
+	for {
+		request, err := g.engine.ReadIndex(g.id, readTimeout)
+		if await(ctx, request, err) == nil {
+			return nil
+		}
+		select {
+		case <-time.After(readRetryPause):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Snapshot saves the state machine, and then removes the log up to compactTo,
+// which is 0 or below the last index applied. If it fails the log is kept.
+func (g *Group) Snapshot(ctx context.Context, compactTo uint64) error {
+	g.adapter.saveError.Store(nil)
+	option := dragonboat.SnapshotOption{OverrideCompactionOverhead: compactTo > 0, CompactionIndex: compactTo}
+	request, err := g.engine.RequestSnapshot(g.id, option, snapshotTimeout)
+	err = await(ctx, request, err)
+	if cause := g.adapter.saveError.Load(); cause != nil {
+		return *cause
+	}
+	if err != nil && !errors.Is(err, dragonboat.ErrRejected) { // rejected: nothing new since the last
+		return fmt.Errorf("snapshot: %w", err)
+	}
+	return nil
+}
+
+// OfferLeadership asks another replica to take over. It often does not work
+// unless that one has applied everything, so check Leader and ask again.
+func (g *Group) OfferLeadership(replicaID uint64) {
+	_ = g.engine.RequestLeaderTransfer(g.id, replicaID) // nil would not mean success either
+}

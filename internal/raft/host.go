@@ -1,0 +1,118 @@
+// Package raft runs Raft groups on dragonboat. It is the only code that imports
+// dragonboat, and it keeps that library's traps from the rest of Lockstep.
+package raft
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/lni/dragonboat/v4"
+	"github.com/lni/dragonboat/v4/config"
+	"github.com/lni/dragonboat/v4/raftio"
+	"github.com/rs/zerolog"
+	"github.com/zeebo/xxh3"
+
+	"github.com/lockstep/lockstep/internal/conn"
+	"github.com/lockstep/lockstep/internal/raft/transport"
+	"github.com/lockstep/lockstep/internal/signal"
+)
+
+const (
+	electionTicks  = 30
+	heartbeatTicks = 3
+	// MinElectionTimeout gives dragonboat's smallest tick, a millisecond.
+	MinElectionTimeout = electionTicks * time.Millisecond
+
+	// Messages past these limits are dropped, and Raft sends them again.
+	maxSendQueueSize    = 32 << 20
+	maxReceiveQueueSize = 64 << 20
+)
+
+// Config describes one member's Raft host.
+type Config struct {
+	// Dir is for this package alone.
+	Dir       string
+	ClusterID string
+	// ReplicaID is this member's. It is never used by another directory.
+	ReplicaID uint64
+	// Resolve returns the address at which a replica listens now.
+	Resolve func(replicaID uint64) (address string, ok bool)
+	// ElectionTimeout is the least silence after which a follower stands for election.
+	ElectionTimeout time.Duration
+	Log             zerolog.Logger
+}
+
+// Host is a member's Raft engine, log store and transport.
+type Host struct {
+	config    Config
+	layout    layout
+	engine    *dragonboat.NodeHost
+	store     *store
+	transport *transport.Transport
+	leaders   leaderListener
+}
+
+// leaderListener only signals, since Raft waits for it.
+type leaderListener struct{ changed signal.Signal }
+
+func (l leaderListener) LeaderUpdated(raftio.LeaderInfo) { l.changed.Notify() }
+
+// StartHost opens the directory. It runs no group yet.
+func StartHost(cfg Config) (_ *Host, err error) {
+	defer recoverAsError(&err)
+	routeLogs(cfg.Log)
+	deployment := xxh3.HashString(cfg.ClusterID) | 1 // zero would mean "unmanaged"
+	h := &Host{config: cfg, leaders: leaderListener{signal.New()}}
+	if h.layout, err = prepareLayout(cfg.Dir, deployment); err != nil {
+		return nil, err
+	}
+	h.store = &store{layout: h.layout}
+	h.transport = transport.New(cfg.ClusterID, cfg.Resolve, cfg.Log)
+	h.engine, err = dragonboat.NewNodeHost(config.NodeHostConfig{
+		DeploymentID:        deployment,
+		NodeHostDir:         h.layout.engineDir,
+		RTTMillisecond:      uint64(cfg.ElectionTimeout / MinElectionTimeout),
+		RaftAddress:         transport.Name(cfg.ReplicaID),
+		RaftEventListener:   h.leaders,
+		MaxSendQueueSize:    maxSendQueueSize,
+		MaxReceiveQueueSize: maxReceiveQueueSize,
+		Expert: config.ExpertConfig{
+			LogDBFactory:     storeFactory{h.store},
+			TransportFactory: h.transport,
+			Engine:           config.EngineConfig{ExecShards: 1, CommitShards: 1, ApplyShards: 1, SnapshotShards: 2, CloseShards: 1},
+			LogDB:            storeConfig(),
+		},
+	})
+	if h.engine == nil { // it can return neither a host nor an error
+		return nil, fmt.Errorf("cannot open the Raft state in %s: %w", cfg.Dir, cmp.Or(err, errors.New("its files are unreadable")))
+	}
+	return h, nil
+}
+
+// LeaderChanged is notified when a group's leader or term may have changed.
+func (h *Host) LeaderChanged() <-chan struct{} { return h.leaders.changed }
+
+// Serve takes messages from another member until the connection ends, and closes it.
+func (h *Host) Serve(endpoint conn.Endpoint, socket net.Conn) { h.transport.Serve(endpoint, socket) }
+
+// Withdraw cuts the member off from the others, so that they carry on without
+// it at once. Its groups can still take snapshots.
+func (h *Host) Withdraw() { h.transport.Stop() }
+
+// Close stops every group. Call it once, when nothing uses them any more.
+func (h *Host) Close() (err error) {
+	defer recoverAsError(&err)
+	h.Withdraw()
+	h.engine.Close()
+	return nil
+}
+
+// recoverAsError is for calls into dragonboat, which panics when its files are wrong.
+func recoverAsError(err *error) {
+	if value := recover(); value != nil {
+		*err = errors.New(firstLine(fmt.Sprint(value)))
+	}
+}

@@ -1,0 +1,76 @@
+package raft
+
+import (
+	"errors"
+	"io"
+	"sync/atomic"
+
+	sm "github.com/lni/dragonboat/v4/statemachine"
+)
+
+// StateMachine is what a group replicates. Its methods report no errors, since
+// dragonboat would end the process on any; it must stop by itself instead.
+type StateMachine interface {
+	// ExpectReplay says how much of the log was committed before this start.
+	ExpectReplay(index uint64)
+	// Apply runs an entry, which is read-only, and reports whether it counted.
+	// Indexes rise, with gaps.
+	Apply(index uint64, entry []byte) (accepted bool)
+	// Capture runs between entries. The function that it returns is called once,
+	// while later entries are being applied.
+	Capture() func(io.Writer) error
+	// Restore replaces the state. name says where the snapshot is kept.
+	Restore(name string, in io.Reader)
+}
+
+const acceptedValue = 1
+
+// adapter makes a StateMachine dragonboat's concurrent kind, the one that can
+// write a snapshot without stopping.
+type adapter struct {
+	state       StateMachine
+	snapshotDir string
+	saveError   atomic.Pointer[error] // why the last snapshot was aborted
+}
+
+func (a *adapter) Update(entries []sm.Entry) ([]sm.Entry, error) {
+	for i, entry := range entries {
+		if a.state.Apply(entry.Index, entry.Cmd) {
+			entries[i].Result.Value = acceptedValue
+		}
+	}
+	return entries, nil
+}
+
+func (a *adapter) PrepareSnapshot() (any, error) { return a.state.Capture(), nil }
+
+func (a *adapter) SaveSnapshot(prepared any, out io.Writer, _ sm.ISnapshotFileCollection, stop <-chan struct{}) error {
+	write, _ := prepared.(func(io.Writer) error)
+	if err := write(stoppableWriter{out, stop}); err != nil {
+		a.saveError.Store(&err)
+		return sm.ErrSnapshotAborted // the one error that keeps the process and the log
+	}
+	return nil
+}
+
+func (a *adapter) RecoverFromSnapshot(in io.Reader, _ []sm.SnapshotFile, _ <-chan struct{}) error {
+	a.state.Restore(a.snapshotDir, in)
+	return nil
+}
+
+func (*adapter) Lookup(any) (any, error) { return nil, errors.ErrUnsupported }
+func (*adapter) Close() error            { return nil }
+
+type stoppableWriter struct {
+	out  io.Writer
+	stop <-chan struct{}
+}
+
+func (w stoppableWriter) Write(p []byte) (int, error) {
+	select {
+	case <-w.stop:
+		return 0, sm.ErrSnapshotStopped
+	default:
+		return w.out.Write(p)
+	}
+}

@@ -1,0 +1,73 @@
+package transport
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"net"
+
+	pb "github.com/lni/dragonboat/v4/raftpb"
+
+	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/codec/wire/fb"
+	"github.com/lockstep/lockstep/internal/conn"
+)
+
+// Serve passes another member's messages to dragonboat until the connection
+// ends, and closes it.
+func (t *Transport) Serve(endpoint conn.Endpoint, socket net.Conn) {
+	c := conn.New(socket, connLimits)
+	defer c.Close()
+	for {
+		if err := t.receive(c, endpoint); err != nil {
+			t.log.Trace().Err(err).Stringer("from", socket.RemoteAddr()).Msg("a Raft connection ended")
+			return
+		}
+	}
+}
+
+func (t *Transport) receive(c *conn.Conn, endpoint conn.Endpoint) error {
+	header, body, err := c.Read()
+	if err != nil {
+		return err
+	}
+	if _, ok := header.(*fb.RaftT); !ok {
+		return wire.Unexpected(header)
+	}
+	size := len(body) - crc32.Size
+	if size < 0 || crc32.Checksum(body[:size], castagnoli) != binary.LittleEndian.Uint32(body[size:]) {
+		return errors.New("wrong checksum")
+	}
+
+	t.serving.RLock()
+	defer t.serving.RUnlock()
+	switch {
+	case t.stopped.Load():
+		return net.ErrClosed
+	case endpoint == conn.RaftSnapshot:
+		return t.receiveChunk(body[:size])
+	default:
+		var batch pb.MessageBatch
+		if err := batch.Unmarshal(body[:size]); err != nil {
+			return err
+		}
+		t.onMessages(batch)
+		return nil
+	}
+}
+
+func (t *Transport) receiveChunk(encoded []byte) error {
+	var chunk pb.Chunk
+	if err := chunk.Unmarshal(encoded); err != nil {
+		return err
+	}
+	if !t.onChunk(chunk) {
+		return fmt.Errorf("chunk %d of snapshot %d was refused", chunk.ChunkId, chunk.Index)
+	}
+	if chunk.IsLastChunk() {
+		return io.EOF
+	}
+	return nil
+}

@@ -1,0 +1,129 @@
+package transport
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"hash/crc32"
+	"time"
+
+	pb "github.com/lni/dragonboat/v4/raftpb"
+
+	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/codec/wire/fb"
+	"github.com/lockstep/lockstep/internal/conn"
+)
+
+const (
+	dialTimeout = 2 * time.Second
+	redialPause = 20 * time.Millisecond
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// sender is one outgoing connection, used by one of dragonboat's goroutines.
+type sender struct {
+	transport *Transport
+	ctx       context.Context
+	target    string
+	endpoint  conn.Endpoint
+
+	conn     *conn.Conn    // nil until dialled
+	ended    chan struct{} // closed when conn is dead
+	frames   wire.Frames
+	nextDial time.Time
+}
+
+func (s *sender) dial() error {
+	replicaID, _ := parseName(s.target)
+	address, ok := s.transport.resolve(replicaID)
+	if !ok {
+		return fmt.Errorf("%s has no address", s.target)
+	}
+	ctx, cancel := context.WithTimeout(s.ctx, dialTimeout)
+	defer cancel()
+	socket, _, err := conn.Dial(ctx, address, conn.Request{Endpoint: s.endpoint, ClusterID: s.transport.clusterID})
+	if err != nil {
+		return err
+	}
+	c, ended := conn.New(socket, connLimits), make(chan struct{})
+	s.conn, s.ended = c, ended
+	go func() {
+		defer close(ended)
+		defer c.Close()
+		defer context.AfterFunc(s.ctx, c.Close)()
+		_, _, _ = c.Read() // only pings come this way, so this returns when the peer is gone
+	}()
+	return nil
+}
+
+func (s *sender) connected() bool {
+	select {
+	case <-s.ended:
+		return false
+	default:
+		return s.conn != nil
+	}
+}
+
+type message interface {
+	Size() int
+	MarshalTo([]byte) (int, error)
+}
+
+func (s *sender) send(m message) error {
+	size := m.Size()
+	body := s.frames.Reserve(&fb.RaftT{}, size+crc32.Size)
+	if _, err := m.MarshalTo(body); err != nil {
+		s.frames.Take()
+		return err
+	}
+	binary.LittleEndian.PutUint32(body[size:], crc32.Checksum(body[:size], castagnoli))
+	return s.conn.Flush(&s.frames)
+}
+
+func (s *sender) Close() {
+	if s.conn != nil {
+		s.conn.Close()
+	}
+}
+
+type messageSender struct{ sender }
+
+// SendMessageBatch drops what it cannot send, as a network may, and redials by
+// itself. After an error dragonboat would send this peer nothing for up to 1.5 s,
+// which is longer than an election.
+func (s *messageSender) SendMessageBatch(batch pb.MessageBatch) error {
+	if s.transport.stopped.Load() {
+		return nil
+	}
+	if !s.connected() {
+		if time.Now().Before(s.nextDial) {
+			return nil
+		}
+		if err := s.dial(); err != nil {
+			s.nextDial = time.Now().Add(redialPause)
+			s.transport.log.Trace().Err(err).Str("to", s.target).Msg("cannot connect")
+			return nil
+		}
+	}
+	if err := s.send(&batch); err != nil {
+		s.transport.log.Debug().Err(err).Str("to", s.target).Msg("lost a Raft connection")
+	}
+	return nil
+}
+
+type chunkSender struct{ sender }
+
+// SendChunk reports success for the last chunk only once the peer has hung up,
+// which it does after storing it. To close sooner, with the peer's pings unread,
+// would reset the connection and lose what is still on its way.
+func (s *chunkSender) SendChunk(chunk pb.Chunk) error {
+	if err := s.send(&chunk); err != nil {
+		return err
+	}
+	if chunk.IsLastChunk() {
+		<-s.ended
+	}
+	return nil
+}

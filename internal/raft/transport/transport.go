@@ -1,0 +1,95 @@
+// Package transport carries dragonboat's messages over Lockstep's one port.
+//
+// Raft knows replicas by logical names, which are resolved at each dial, so a
+// member's host and IP address may change.
+package transport
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lni/dragonboat/v4/config"
+	"github.com/lni/dragonboat/v4/raftio"
+	"github.com/rs/zerolog"
+
+	"github.com/lockstep/lockstep/internal/conn"
+)
+
+const namePrefix = "replica-"
+
+// connLimits allows the largest batch that dragonboat builds: up to 64 MiB of
+// messages, or one message of that much and one more entry.
+var connLimits = conn.Limits{MaxBody: 160 << 20, Silence: 5 * time.Second}
+
+// Name is a replica's address as Raft knows it.
+func Name(replicaID uint64) string { return namePrefix + strconv.FormatUint(replicaID, 10) }
+
+func parseName(name string) (replicaID uint64, ok bool) {
+	digits, ok := strings.CutPrefix(name, namePrefix)
+	replicaID, err := strconv.ParseUint(digits, 10, 64)
+	return replicaID, ok && err == nil
+}
+
+// Transport is both dragonboat's transport and its factory.
+type Transport struct {
+	clusterID string
+	resolve   func(replicaID uint64) (address string, ok bool)
+	log       zerolog.Logger
+
+	onMessages raftio.MessageHandler
+	onChunk    raftio.ChunkHandler
+
+	serving sync.RWMutex // read-locked while a handler runs
+	stopped atomic.Bool
+}
+
+// New returns a transport that talks only to members of the given cluster.
+func New(clusterID string, resolve func(replicaID uint64) (address string, ok bool), log zerolog.Logger) *Transport {
+	return &Transport{clusterID: clusterID, resolve: resolve, log: log}
+}
+
+// Create implements [config.TransportFactory].
+func (t *Transport) Create(_ config.NodeHostConfig, onMessages raftio.MessageHandler, onChunk raftio.ChunkHandler) raftio.ITransport {
+	t.onMessages, t.onChunk = onMessages, onChunk
+	return t
+}
+
+// Validate implements [config.TransportFactory].
+func (*Transport) Validate(name string) bool {
+	_, ok := parseName(name)
+	return ok
+}
+
+// Name implements [raftio.ITransport].
+func (*Transport) Name() string { return "lockstep" }
+
+// Start implements [raftio.ITransport]. The node does the listening.
+func (*Transport) Start() error { return nil }
+
+// Stop makes the member deaf and silent. It waits for handlers that are running.
+func (t *Transport) Stop() {
+	t.serving.Lock()
+	defer t.serving.Unlock()
+	t.stopped.Store(true)
+}
+
+// Close implements [raftio.ITransport]. Dragonboat closes each connection itself.
+func (*Transport) Close() error { return nil }
+
+// GetConnection implements [raftio.ITransport].
+func (t *Transport) GetConnection(ctx context.Context, target string) (raftio.IConnection, error) {
+	return &messageSender{sender{transport: t, ctx: ctx, target: target, endpoint: conn.RaftMessages}}, nil
+}
+
+// GetSnapshotConnection implements [raftio.ITransport].
+func (t *Transport) GetSnapshotConnection(ctx context.Context, target string) (raftio.ISnapshotConnection, error) {
+	s := &chunkSender{sender{transport: t, ctx: ctx, target: target, endpoint: conn.RaftSnapshot}}
+	if err := s.dial(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
