@@ -1,0 +1,56 @@
+package house
+
+import (
+	flatbuffers "github.com/google/flatbuffers/go"
+
+	"github.com/lockstep/lockstep/codec"
+	"github.com/lockstep/lockstep/examples/auction/schema"
+	"github.com/lockstep/lockstep/snapshot"
+)
+
+// Freeze implements [service.Freezer]. The trees are copy-on-write, so it takes constant time.
+func (h *house) Freeze() func(*snapshot.Writer) error {
+	frozen := state{settings: h.settings, participants: h.participants.Copy(), auctions: h.auctions.Copy()}
+	return frozen.write
+}
+
+// OnTakeSnapshot implements [service.ClusteredService].
+func (h *house) OnTakeSnapshot(w *snapshot.Writer) error { return h.write(w) }
+
+// write saves one record a row. The rows are the schema's own types, so no field
+// can be left out. Lockstep saves the timers, the watchers and the next id.
+func (s *state) write(w *snapshot.Writer) (err error) {
+	b := flatbuffers.NewBuilder(0)
+	record := func(kind schema.State, row schema.Object) bool {
+		b.Reset()
+		b.Finish((&schema.RecordT{State: &schema.StateT{Type: kind, Value: row}}).Pack(b))
+		err = w.WriteRecord(b.FinishedBytes()) // after one failure, every write fails
+		return err == nil
+	}
+	record(schema.StateSettings, &s.settings)
+	s.participants.Scan(func(_ int64, row schema.ParticipantT) bool { return record(schema.StateParticipant, &row) })
+	s.auctions.Scan(func(_ int64, row schema.AuctionT) bool { return record(schema.StateAuction, &row) })
+	return err
+}
+
+// OnLoadSnapshot implements [service.ClusteredService].
+func (h *house) OnLoadSnapshot(r *snapshot.Reader) error {
+	for data, err := range r.Records() {
+		if err != nil {
+			return err
+		}
+		record, err := codec.Read(schema.Records, data, schema.GetRootAsRecord)
+		if err != nil {
+			return err
+		}
+		switch row := record.UnPack().State.Value.(type) {
+		case *schema.SettingsT:
+			h.settings = *row
+		case *schema.ParticipantT:
+			h.participants.Set(row.Id, *row)
+		case *schema.AuctionT:
+			h.auctions.Set(row.Id, *row)
+		}
+	}
+	return nil
+}

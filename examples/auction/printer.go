@@ -1,0 +1,80 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+	"unicode/utf16"
+)
+
+// printer writes results for people or, with --json, for scripts. All output
+// passes through it, so users' text cannot break a table or drive the terminal.
+type printer struct {
+	w    io.Writer
+	json bool
+}
+
+// line prints text, or with --json, value.
+func (p *printer) line(value any, text string) error {
+	if p.json {
+		return p.encode(value)
+	}
+	_, err := fmt.Fprintln(p.w, escape(text, goEscape))
+	return err
+}
+
+// encode prints value as one line of JSON.
+func (p *printer) encode(value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(p.w, escape(string(data), jsonEscape)) // Marshal lets some controls through
+	return err
+}
+
+type tableRow interface{ cells() []string }
+
+// printTable prints a table, or with --json, an array.
+func printTable[Row tableRow](p *printer, columns []string, rows []Row) error {
+	if p.json {
+		return p.encode(rows)
+	}
+	table := tabwriter.NewWriter(p.w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, strings.Join(columns, "\t"))
+	for _, row := range rows {
+		cells := row.cells()
+		for i, cell := range cells {
+			cells[i] = escape(cell, goEscape)
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	return table.Flush()
+}
+
+// escape spells out the characters that a terminal would obey and not show.
+// It keeps the two joiners, which emoji and several scripts need.
+func escape(text string, spell func(rune) string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if unicode.IsGraphic(r) || unicode.Is(unicode.Join_Control, r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(spell(r))
+		}
+	}
+	return out.String()
+}
+
+func goEscape(r rune) string { return strings.Trim(strconv.QuoteRune(r), "'") }
+
+func jsonEscape(r rune) (spelled string) {
+	for _, unit := range utf16.AppendRune(nil, r) {
+		spelled += fmt.Sprintf(`\u%04x`, unit)
+	}
+	return spelled
+}
