@@ -1,0 +1,92 @@
+package house
+
+import (
+	"bytes"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/examples/auction/schema"
+	"github.com/lockstep/lockstep/snapshot"
+)
+
+// busyHouse has a closed, an open and a future auction. Each of its tables has a
+// first row in which no field is zero, so a field that is not saved shows.
+func busyHouse(t *testing.T) *fixture {
+	t.Helper()
+	f := withOpenAuction(t)
+	f.principal = "ada"
+	f.accept(&schema.AddParticipantT{Id: 7, Name: "Ada"})
+	f.accept(&schema.SetMinimumDurationT{Duration: int64(time.Second)})
+	f.accept(bid(7, 10))
+	f.accept(lot(ending(schema.Lasting(time.Hour))))
+	f.accept(lot(starting(schema.FromNow(time.Hour))))
+	f.Advance(length)
+	f.accept(&schema.BidT{Auction: 2, Bidder: buyer, Price: 20})
+
+	c := contentsOf(f.house())
+	equal(t, "fields of contents", reflect.TypeOf(c).NumField(), reflect.TypeFor[state]().NumField())
+	for _, row := range []reflect.Value{reflect.ValueOf(c.Settings), reflect.ValueOf(c.Participants[0]), reflect.ValueOf(c.Auctions[0])} {
+		for field, value := range row.Fields() {
+			if value.IsZero() {
+				t.Fatalf("give %v.%s a value in this test", row.Type(), field.Name)
+			}
+		}
+	}
+	return f
+}
+
+func TestRestoredHouseEqualsTheOriginalInEveryField(t *testing.T) {
+	f := busyHouse(t)
+	original := contentsOf(f.house())
+	f.Restore()
+	equal(t, "state", contentsOf(f.house()), original)
+}
+
+func TestWatchersTimersAndIDsCarryOnAfterARestore(t *testing.T) {
+	f := withOpenAuction(t)
+	f.Restore()
+	f.NewLeader()
+	f.accept(bid(buyer, 10))
+	want := schema.UpdateT{Id: 1, Status: schema.StatusOPEN, Price: 10, Bids: 1, LastUpdate: f.Now().UnixNano(), Winner: buyer, Revision: 3}
+	f.expectUpdates(want)
+
+	f.Restore()
+	f.Advance(length)
+	want.Status, want.Revision = schema.StatusCLOSED, 4
+	f.expectUpdates(want)
+
+	f.Restore()
+	f.Advance(Retention)
+	f.expect(schema.CodeUnknownAuction, bid(buyer, 11))
+	f.Restore()
+	equal(t, "next id", f.create(lot()).Id, 2)
+}
+
+func TestFrozenStateIgnoresLaterChanges(t *testing.T) {
+	f := busyHouse(t)
+	want, write := contentsOf(f.house()), f.house().Freeze()
+	f.accept(&schema.BidT{Auction: 2, Bidder: buyer, Price: 21})
+	f.accept(&schema.AddParticipantT{Id: 7, Name: "Countess"})
+	f.accept(&schema.SetMinimumDurationT{})
+	f.Advance(24 * time.Hour)
+	equal(t, "frozen state", reload(t, write), want)
+}
+
+func TestOnTakeSnapshotSavesTheWholeState(t *testing.T) {
+	h := busyHouse(t).house()
+	equal(t, "state", reload(t, h.OnTakeSnapshot), contentsOf(h))
+}
+
+func reload(t *testing.T, write func(*snapshot.Writer) error) contents {
+	t.Helper()
+	var stored bytes.Buffer
+	w := snapshot.NewWriter(&stored, 1)
+	equal(t, "write", write(w), nil)
+	equal(t, "close", w.Close(), nil)
+	r, err := snapshot.NewReader(&stored)
+	equal(t, "open", err, nil)
+	loaded := New().(*house)
+	equal(t, "load", loaded.OnLoadSnapshot(r), nil)
+	return contentsOf(loaded)
+}
