@@ -1,0 +1,62 @@
+package servicetest_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/testservice"
+	"github.com/lockstep/lockstep/service"
+	"github.com/lockstep/lockstep/service/servicetest"
+)
+
+func TestAdvanceStopsAtEachDeadlineAndRestoreKeepsEverything(t *testing.T) {
+	c := servicetest.New(t, testservice.New)
+	s := c.Open()
+	_, stream, err := s.Watch("t", []byte("timer 1h timer 1h publish t second; timer 90m publish t first"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	before := c.Service()
+	c.Restore()
+	c.Advance(2 * time.Hour)
+	if got := fmt.Sprintf("%s %s %s", stream.Take(), stream.Take(), s.Events().Take()); got != "[first second] [] [welcome]" || c.Service() == before {
+		t.Fatal(got)
+	}
+}
+
+func TestErrorsLookAsTheyWouldToAClient(t *testing.T) {
+	c := servicetest.New(t, testservice.New)
+	s := c.Open()
+	if _, err := s.Call([]byte("fail NO why")); !errors.Is(err, &service.Error{Code: "NO"}) {
+		t.Fatal(err)
+	}
+	if _, err := c.Query([]byte("panic")); !errors.Is(err, &service.Error{Code: service.CodePanic}) {
+		t.Fatal(err)
+	}
+	s.Close()
+	if _, err := s.Call([]byte("add 1")); err == nil {
+		t.Fatal("a closed session was served")
+	}
+}
+
+func TestALeaderTasksSessionEndsWithItsLeader(t *testing.T) {
+	c := servicetest.New(t, testservice.New)
+	task := c.OpenLeaderTask()
+	c.NewLeader()
+	if reason, _ := task.Closed(); reason != service.ClosedByNewLeader {
+		t.Fatal(reason)
+	}
+}
+
+func Example() {
+	t := new(testing.T) // in a test, the test's own
+	c := servicetest.New(t, testservice.New)
+	_, _ = c.Open().Call([]byte("timer 24h add 5"))
+	c.Restore()
+	c.Advance(24 * time.Hour)
+	total, err := c.Query([]byte("total"))
+	fmt.Println(string(total), err)
+	// Output: 5 <nil>
+}
