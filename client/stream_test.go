@@ -16,7 +16,7 @@ func TestAWatchBegunUnderLoadContinuesExactlyFromItsReply(t *testing.T) {
 	writer, watcher := nodes.Dial(), nodes.Dial()
 	p := writer.Pipeline(func([]byte, error) {}, client.WithWindow(20))
 	go func() {
-		for p.Send(nodes.Ctx, []byte("add 1; publish-total t")) == nil { //nolint:revive // it sends until the test ends
+		for p.Send(nodes.Ctx, []byte("add 1; publish-total t")) == nil { // until the test ends
 		}
 	}()
 	for range 20 {

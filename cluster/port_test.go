@@ -37,13 +37,11 @@ func rawSocket(t *testing.T, nodes *testnodes.Cluster, endpoint conn.Endpoint) n
 	return socket
 }
 
-func awaitHangUp(t *testing.T, socket net.Conn) (said string) {
+func awaitHangUp(t *testing.T, socket net.Conn) {
 	t.Helper()
-	all, err := io.ReadAll(socket)
-	if errors.Is(err, os.ErrDeadlineExceeded) {
+	if _, err := io.ReadAll(socket); errors.Is(err, os.ErrDeadlineExceeded) {
 		t.Fatal("the member kept the connection")
 	}
-	return string(all)
 }
 
 func frame(header wire.Header, body []byte) []byte {

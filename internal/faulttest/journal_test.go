@@ -28,7 +28,7 @@ type line struct {
 	Deadline int64
 }
 
-func (l line) encode(dst []byte) []byte {
+func (l line) encode() (dst []byte) {
 	for _, field := range [...]uint64{l.Number, uint64(l.Time), l.Sender, l.Sequence, uint64(l.Timer), uint64(l.Deadline)} {
 		dst = binary.LittleEndian.AppendUint64(dst, field)
 	}
@@ -50,7 +50,7 @@ func newJournal() service.ClusteredService { return &journal{} }
 func (j *journal) record(c service.Cluster, l line) []byte {
 	j.Lines++
 	l.Number, l.Time = j.Lines, c.Time().UnixNano()
-	encoded := l.encode(nil)
+	encoded := l.encode()
 	j.Checksum = crc32.Update(j.Checksum, crc32.IEEETable, encoded)
 	c.Publish(journalTopic, encoded)
 	return encoded

@@ -79,7 +79,7 @@ func (l *load) call(c *client.Client, id uint64) {
 	s := &l.senders[id-1]
 	for l.running() {
 		s.sent++
-		reply, err := c.Call(l.ctx, line{Sender: id, Sequence: s.sent}.encode(nil))
+		reply, err := c.Call(l.ctx, line{Sender: id, Sequence: s.sent}.encode())
 		if err != nil {
 			l.t.Errorf("a call failed: %v", err)
 			return
@@ -100,7 +100,7 @@ func (l *load) pipeline(c *client.Client, id uint64) {
 	}, client.WithWindow(40))
 	for l.running() {
 		s.sent++
-		if err := p.Send(l.ctx, line{Sender: id, Sequence: s.sent}.encode(nil)); err != nil {
+		if err := p.Send(l.ctx, line{Sender: id, Sequence: s.sent}.encode()); err != nil {
 			l.t.Errorf("a send failed: %v", err)
 			return
 		}
@@ -198,7 +198,7 @@ func (l *load) checkEvents(events []line, final journal) {
 		if event.Number != uint64(i+1) || i > 0 && event.Time < events[i-1].Time {
 			l.t.Fatalf("event %d is %+v, after %+v", i+1, event, events[max(i-1, 0)])
 		}
-		checksum = crc32.Update(checksum, crc32.IEEETable, event.encode(nil))
+		checksum = crc32.Update(checksum, crc32.IEEETable, event.encode())
 	}
 	if uint64(len(events)) != final.Lines || checksum != final.Checksum {
 		l.t.Fatalf("the watcher saw %d lines with checksum %d; the service has %+v", len(events), checksum, final)
