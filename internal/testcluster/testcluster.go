@@ -56,6 +56,9 @@ func FreeAddresses(n int) []string {
 type Cluster struct {
 	// Addresses[i] is that of member i+1.
 	Addresses []string
+	// Command, if set, gives the program to run as a member in place of this
+	// binary. That program must exit when its standard input ends.
+	Command func(id int) *exec.Cmd
 
 	role      string
 	dir       string
@@ -94,30 +97,41 @@ func (c *Cluster) Output(id int) string {
 
 // Start starts members.
 func (c *Cluster) Start(ids ...int) error {
-	var members []string
-	for i, address := range c.Addresses {
-		members = append(members, fmt.Sprintf("%d=%s", i+1, address))
-	}
 	for _, id := range ids {
-		args := []string{"node", "--id", strconv.Itoa(id), "--members", strings.Join(members, ","), "--dir", c.Dir(id)}
-		if err := c.start(id, append(args, c.flags...)); err != nil {
+		cmd, err := c.command(id)
+		if err != nil {
+			return err
+		}
+		if err := c.start(id, cmd); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Cluster) start(id int, args []string) error {
+func (c *Cluster) command(id int) (*exec.Cmd, error) {
+	if c.Command != nil {
+		return c.Command(id), nil
+	}
 	binary, err := os.Executable()
 	if err != nil {
-		return err
+		return nil, err
 	}
+	var members []string
+	for i, address := range c.Addresses {
+		members = append(members, fmt.Sprintf("%d=%s", i+1, address))
+	}
+	args := []string{"node", "--id", strconv.Itoa(id), "--members", strings.Join(members, ","), "--dir", c.Dir(id)}
+	return exec.Command(binary, append(args, c.flags...)...), nil
+}
+
+func (c *Cluster) start(id int, cmd *exec.Cmd) error {
 	output, err := os.OpenFile(c.Dir(id)+".log", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = output.Close() }()
-	p := &process{cmd: exec.Command(binary, args...), exited: make(chan struct{})}
+	p := &process{cmd: cmd, exited: make(chan struct{})}
 	p.cmd.Env = append(os.Environ(), roleVariable+"="+c.role)
 	p.cmd.Stdout, p.cmd.Stderr = output, output
 	if _, err := p.cmd.StdinPipe(); err != nil {
@@ -133,6 +147,9 @@ func (c *Cluster) start(id int, args []string) error {
 	}()
 	return nil
 }
+
+// PID is the id of a member's latest process.
+func (c *Cluster) PID(id int) int { return c.processes[id].cmd.Process.Pid }
 
 // Signal sends a signal to members. It does nothing to one that has exited.
 func (c *Cluster) Signal(signal syscall.Signal, ids ...int) {
