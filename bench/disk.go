@@ -1,11 +1,13 @@
 package main
 
 import (
-	"fmt"
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/bench/load"
+	"github.com/lockstep/lockstep/bench/target"
 	"github.com/lockstep/lockstep/internal/testcluster"
 )
 
@@ -13,9 +15,9 @@ func diskCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "disk", Short: "Measure a node's disk through 4 GiB of traffic to a tiny state", Args: cobra.NoArgs}
 	down := cmd.Flags().Bool("member-down", false, "keep one member down, so that the others retain all the log that they may")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return withTarget(cmd.Context(), func(t target) error {
+		return withEcho(cmd.Context(), func(ctx context.Context, t *target.Target) error {
 			if *down {
-				if err := t.awaitReplicas(cmd.Context(), 0); err != nil {
+				if err := t.AwaitReplicas(ctx, 0); err != nil {
 					return err
 				}
 				t.Kill(1)
@@ -27,15 +29,15 @@ func diskCommand() *cobra.Command {
 				}
 				return bytes
 			}
-			l, peak, sampleDue := newLoad(t.client, size), int64(0), after(0)
-			err := l.run(cmd.Context(), func() bool {
+			g, peak, sampleDue := load.NewGenerator(t), int64(0), load.After(0)
+			err := g.FloodUntil(ctx, size, func() bool {
 				if sampleDue() {
-					peak, sampleDue = max(peak, largest()), after(50*time.Millisecond)
+					peak, sampleDue = max(peak, largest()), load.After(50*time.Millisecond)
 				}
-				return l.sent*size >= traffic
+				return g.Sent()*size >= traffic
 			})
 			if err == nil {
-				fmt.Printf("the fullest node held %d MiB at the peak, and %d MiB at the end\n", peak>>20, largest()>>20)
+				cmd.Printf("the fullest node held %d MiB at the peak, and %d MiB at the end\n", peak>>20, largest()>>20)
 			}
 			return err
 		})

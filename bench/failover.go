@@ -2,12 +2,14 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/bench/report"
+	"github.com/lockstep/lockstep/bench/target"
 )
 
 func failoverCommand() *cobra.Command {
@@ -19,32 +21,32 @@ func failoverCommand() *cobra.Command {
 		if *freeze {
 			signal = syscall.SIGSTOP
 		}
-		return withTarget(cmd.Context(), func(t target) (err error) {
+		return withEcho(cmd.Context(), func(ctx context.Context, t *target.Target) (err error) {
 			times := make([]time.Duration, max(*runs, 1))
 			for i := range times {
-				if times[i], err = measureFailover(cmd.Context(), t, signal, uint64(i+1)); err != nil {
+				if times[i], err = measureFailover(ctx, t, signal, uint64(i+1)); err != nil {
 					return err
 				}
 			}
-			fmt.Printf("median %v, least %v, most %v\n", median(times), slices.Min(times), slices.Max(times))
+			cmd.Printf("median %v, least %v, most %v\n", report.Median(times), slices.Min(times), slices.Max(times))
 			return nil
 		})
 	}
 	return cmd
 }
 
-func measureFailover(ctx context.Context, t target, signal syscall.Signal, round uint64) (time.Duration, error) {
+func measureFailover(ctx context.Context, t *target.Target, signal syscall.Signal, round uint64) (time.Duration, error) {
 	const callsBefore = 100
 	for range callsBefore {
-		if _, err := t.client.Call(ctx, nil); err != nil {
+		if _, err := t.Client.Call(ctx, nil); err != nil {
 			return 0, err
 		}
 	}
-	leader := slices.Index(t.Addresses, t.client.Leader()) + 1
+	leader := t.Leader()
 	struck := time.Now()
 	t.Signal(signal, leader)
 	time.Sleep(time.Millisecond) // so that the old leader cannot be the one to reply
-	if _, err := t.client.Call(ctx, nil); err != nil {
+	if _, err := t.Client.Call(ctx, nil); err != nil {
 		return 0, err
 	}
 	took := time.Since(struck).Round(time.Millisecond)
@@ -52,5 +54,5 @@ func measureFailover(ctx context.Context, t target, signal syscall.Signal, round
 	if err := t.Start(leader); err != nil {
 		return 0, err
 	}
-	return took, t.awaitReplicas(ctx, round*(callsBefore+1))
+	return took, t.AwaitReplicas(ctx, round*(callsBefore+1))
 }

@@ -1,5 +1,4 @@
-// Bench measures Lockstep on loopback: three node processes and one client,
-// through the public API, with default settings and every write synced.
+// Bench measures Lockstep and its peers on loopback. README.md has the method.
 package main
 
 import (
@@ -7,27 +6,56 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"time"
+	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/cli"
+	"github.com/lockstep/lockstep/bench/plain"
+	"github.com/lockstep/lockstep/bench/target"
+	"github.com/lockstep/lockstep/bench/wide"
 	"github.com/lockstep/lockstep/internal/testcluster"
 )
 
 func main() {
-	if testcluster.Role() != "" {
-		cli.Main(newEcho)
+	runAsNode()
+	for _, variable := range os.Environ() {
+		if strings.HasPrefix(variable, "LOCKSTEP_") {
+			fmt.Fprintf(os.Stderr, "bench: the nodes inherit %s, so they may not have default settings\n", variable)
+		}
 	}
-	root := &cobra.Command{Use: "bench", SilenceUsage: true, SilenceErrors: true}
-	root.AddCommand(echoCommand(), failoverCommand(), diskCommand())
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
-	err := root.ExecuteContext(ctx)
-	cancel()
+	signal.Ignore(syscall.SIGPIPE) // a closed output must not cut the cleaning up short
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := rootCommand().ExecuteContext(ctx)
+	if err != nil && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
+}
+
+// runAsNode never returns if a benchmark started this process as one of its nodes.
+func runAsNode() {
+	role := testcluster.Role()
+	for _, s := range append(wide.Services(), target.EchoService) {
+		if s.Role == role {
+			s.Main()
+		}
+	}
+	for _, library := range plain.Libraries {
+		if library.Role == role {
+			library.Main()
+		}
+	}
+}
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{Use: "bench", SilenceUsage: true, SilenceErrors: true}
+	root.SetOut(os.Stdout)
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.AddCommand(compareCommand(), wideCommand(), chartCommand(), echoCommand(), failoverCommand(), diskCommand())
+	return root
 }

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package aeron
+
+func evict(string) {}
+
+func pin(int, []int) error { return nil }

@@ -1,0 +1,147 @@
+// Package compare runs the same workloads on Lockstep and its peers.
+package compare
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/lockstep/lockstep/bench/aeron"
+	"github.com/lockstep/lockstep/bench/load"
+	"github.com/lockstep/lockstep/bench/report"
+)
+
+// Plan says what to run, and for how long.
+type Plan struct {
+	Systems   []System
+	Workloads []Workload
+	Effort
+
+	AeronVersion string
+	// PeerWindow, unless 0, replaces each peer's limit on messages in flight.
+	PeerWindow int
+	// ProfileDir, unless empty, gets Lockstep's CPU profiles.
+	ProfileDir string
+	// Progress gets a line for each measurement.
+	Progress io.Writer
+}
+
+// Effort is how much time a comparison takes.
+type Effort struct {
+	Runs   int
+	Period load.Period
+	// JavaWarmUp is added to the warm-up of a JVM's first workload, for its compiler.
+	JavaWarmUp time.Duration
+}
+
+// The two efforts of the command.
+var (
+	Full  = Effort{Runs: 5, Period: load.Period{WarmUp: 2 * time.Second, Measured: 5 * time.Second}, JavaWarmUp: 6 * time.Second}
+	Quick = Effort{Runs: 3, Period: load.Period{WarmUp: 500 * time.Millisecond, Measured: time.Second}, JavaWarmUp: 2500 * time.Millisecond}
+)
+
+// patience is how long a trial may take beyond its workloads' periods.
+const patience = time.Minute
+
+type run struct {
+	Plan
+
+	aeron    *aeron.Programs
+	results  report.Results
+	failures []error
+}
+
+// Run returns the medians. A trial that fails does not stop the others, so there
+// may be both results and an error.
+func Run(ctx context.Context, plan Plan) (report.Results, error) {
+	r := &run{Plan: plan}
+	r.buildAeron(ctx)
+	if r.aeron != nil {
+		defer r.aeron.Close()
+	}
+	for round := range r.Runs {
+		for g := range goals {
+			if g == rest && round > 0 {
+				continue // an idle cluster hardly varies
+			}
+			// Systems take turns, and each round has another first, so drift hits all alike.
+			for i := 0; i < len(r.Systems) && ctx.Err() == nil; i++ {
+				system := r.Systems[(i+round)%len(r.Systems)]
+				if err := r.runTrial(ctx, system, g, round); err != nil && ctx.Err() == nil {
+					r.fail(fmt.Errorf("%s: %w", system, err))
+				}
+			}
+		}
+	}
+	return r.medians(), cmp.Or(ctx.Err(), errors.Join(r.failures...))
+}
+
+// buildAeron drops the Java systems from the plan if they cannot be built.
+func (r *run) buildAeron(ctx context.Context) {
+	needsJava := func(s System) bool { return s.java }
+	if !slices.ContainsFunc(r.Systems, needsJava) {
+		return
+	}
+	var err error
+	switch r.aeron, err = aeron.Build(ctx, r.AeronVersion); {
+	case err == nil:
+		fmt.Fprintln(r.Progress, "Aeron is version", r.AeronVersion)
+		return
+	case errors.Is(err, aeron.ErrNoToolchain):
+		fmt.Fprintln(r.Progress, "skipping Aeron:", err)
+	default:
+		r.fail(err)
+	}
+	r.Systems = slices.DeleteFunc(slices.Clone(r.Systems), needsJava)
+}
+
+func (r *run) fail(err error) {
+	fmt.Fprintln(r.Progress, "failed:", err)
+	r.failures = append(r.failures, err)
+}
+
+// runTrial runs the workloads that have goal g, on a fresh cluster.
+func (r *run) runTrial(ctx context.Context, system System, g goal, round int) error {
+	workloads := slices.DeleteFunc(slices.Clone(r.Workloads), func(w Workload) bool { return w.goal != g })
+	if len(workloads) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience+r.JavaWarmUp+time.Duration(len(workloads))*(r.Period.WarmUp+r.Period.Measured))
+	defer cancel()
+	c, err := system.start(ctx, r, g)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+
+	t := &trial{cluster: c}
+	for i, w := range workloads {
+		if t.period = r.Period; system.java && i == 0 {
+			t.period.WarmUp += r.JavaWarmUp
+		}
+		if c.profileAs != nil {
+			c.profileAs(w.name)
+		}
+		f, err := w.measure(ctx, t)
+		if err != nil {
+			return c.Explain(fmt.Errorf("%s: %w", w, err))
+		}
+		r.results = append(r.results, report.Result{Workload: w.name, System: system.name, Value: f.value, Unit: w.unit})
+		fmt.Fprintf(r.Progress, "run %d/%d  %-11s  %-16s  %6s %s  %s\n", round+1, r.Runs, w, system, report.Number(f.value), w.unit, f.remark)
+	}
+	return nil
+}
+
+// medians are in the order of the plan.
+func (r *run) medians() report.Results {
+	rank := func(result report.Result) int {
+		workload := slices.IndexFunc(r.Workloads, func(w Workload) bool { return w.name == result.Workload })
+		return workload*len(r.Systems) + slices.IndexFunc(r.Systems, func(s System) bool { return s.name == result.System })
+	}
+	slices.SortFunc(r.results, func(a, b report.Result) int { return rank(a) - rank(b) })
+	return r.results.Medians()
+}

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"encoding/xml"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/lockstep/lockstep/bench/report"
+)
+
+func TestMain(m *testing.M) {
+	runAsNode()
+	os.Exit(m.Run())
+}
+
+func execute(t *testing.T, args ...string) (output string, err error) {
+	t.Helper()
+	var printed strings.Builder
+	root := rootCommand()
+	root.SetArgs(args)
+	root.SetOut(&printed)
+	root.SetErr(&printed)
+	err = root.ExecuteContext(t.Context())
+	return printed.String(), err
+}
+
+// bench runs a command that must succeed, and leave no temporary file.
+func bench(t *testing.T, args ...string) string {
+	t.Helper()
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	output, err := execute(t, args...)
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	if left, _ := os.ReadDir(temporary); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
+	}
+	return output
+}
+
+func expectFigures(t *testing.T, path, output string, workloads, systems []string) {
+	t.Helper()
+	results, err := report.Load(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, workload := range workloads {
+		for _, system := range systems {
+			if !strings.Contains(output, "\n"+workload+" ") || !slices.ContainsFunc(results, func(r report.Result) bool {
+				return r.Workload == workload && r.System == system && r.Value > 0 && r.Unit != ""
+			}) {
+				t.Errorf("no figure for %s on %s in %v\n%s", workload, system, results, output)
+			}
+		}
+	}
+}
+
+func TestCompareMeasuresTheGoSystemsAndSkipsAeronWithoutJava(t *testing.T) {
+	t.Setenv("PATH", "")
+	workloads := []string{"echo-32", "echo-256", "lone-p50", "paced-p99"}
+	if runtime.GOOS == "linux" {
+		workloads = append(workloads, "peak-memory")
+	}
+	results, chart := filepath.Join(t.TempDir(), "results.json"), filepath.Join(t.TempDir(), "chart.svg")
+	output := bench(t, "compare", "--runs=1", "--duration=30ms", "--json", results, "--workloads", strings.Join(workloads, ","))
+	if !strings.Contains(output, "skipping Aeron") {
+		t.Errorf("nothing says that Aeron was skipped:\n%s", output)
+	}
+	expectFigures(t, results, output, workloads, []string{"lockstep", "hashicorp-raft", "dragonboat-plain"})
+
+	bench(t, "chart", results, chart)
+	svg, _ := os.ReadFile(chart)
+	var parsed struct {
+		Panels []struct{} `xml:"g"`
+	}
+	if err := xml.Unmarshal(svg, &parsed); err != nil || len(parsed.Panels) != len(workloads) {
+		t.Errorf("the chart has %d panels (%v)", len(parsed.Panels), err)
+	}
+}
+
+func TestIdleCPUIsMeasured(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it needs Linux")
+	}
+	results := filepath.Join(t.TempDir(), "results.json")
+	output := bench(t, "compare", "--systems=lockstep", "--workloads=idle-cpu", "--duration=200ms", "--json", results)
+	expectFigures(t, results, output, []string{"idle-cpu"}, []string{"lockstep"})
+}
+
+func TestWideMeasuresEachSmallWorkload(t *testing.T) {
+	figures := []string{
+		"call-1/rate", "sessions-100/rate", "large-message-6554/rate", "query-1/rate", "stale-query-1/rate",
+		"topic-100/rate", "auction-100/rate", "timers-100000/fire", "snapshot-100/pause", "restart-100000/time", "catch-up-500000/time",
+	}
+	results := filepath.Join(t.TempDir(), "results.json")
+	output := bench(t, "wide", "--small", "--duration=30ms", "--json", results)
+	expectFigures(t, results, output, figures, []string{"lockstep"})
+}
+
+func TestEveryProcessWritesAProfile(t *testing.T) {
+	dir := t.TempDir()
+	bench(t, "echo", "--runs=1", "--duration=30ms", "--cpuprofile", dir)
+	for _, process := range []string{"client", "leader", "follower1", "follower2"} {
+		if info, err := os.Stat(filepath.Join(dir, "echo-32-"+process+".pprof")); err != nil || info.Size() == 0 {
+			t.Errorf("the %s has no profile (%v)", process, err)
+		}
+	}
+}
+
+func TestAnUnknownNameIsRefusedWithTheChoices(t *testing.T) {
+	if _, err := execute(t, "compare", "--systems=etcd"); err == nil || !strings.Contains(err.Error(), "aeron-sync") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/bench/report"
+	"github.com/lockstep/lockstep/bench/wide"
+)
+
+func wideCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "wide", Short: "Measure Lockstep's other paths, each small and large", Args: cobra.NoArgs}
+	var plan wide.Plan
+	only := cmd.Flags().StringSlice("only", nil, "only these of "+report.Names(wide.Workloads))
+	cmd.Flags().DurationVar(&plan.Duration, "duration", 2*time.Second, "length of a measured period, for the rates")
+	cmd.Flags().BoolVar(&plan.Smallest, "small", false, "run each workload at its smallest size only")
+	profileFlag(cmd, &plan.ProfileDir)
+	output := outputFlags(cmd)
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if plan.Workloads, err = report.Select(wide.Workloads, *only); err != nil {
+			return err
+		}
+		if plan.Duration <= 0 {
+			return errNothingToMeasure
+		}
+		plan.Progress = cmd.ErrOrStderr()
+		results, err := wide.Run(cmd.Context(), plan)
+		return errors.Join(err, output(results))
+	}
+	return cmd
+}

@@ -1,0 +1,75 @@
+package wide
+
+import (
+	"context"
+	"sync/atomic"
+
+	"github.com/lockstep/lockstep/bench/load"
+	"github.com/lockstep/lockstep/bench/report"
+	"github.com/lockstep/lockstep/bench/rig"
+)
+
+// restart kills all members with that many messages in their logs, and times from
+// their start until a new message is answered and every replica has applied it.
+func restart(ctx context.Context, t *trial, messages int) error {
+	const size = 16 // so that the log stays short of the first snapshot, and is all replayed
+	g := load.NewGenerator(t)
+	sendToAll := func(count int) error {
+		if err := g.Burst(ctx, size, count); err != nil {
+			return err
+		}
+		return t.AwaitReplicas(ctx, g.Sent())
+	}
+	if err := sendToAll(messages); err != nil {
+		return err
+	}
+	t.Kill(t.IDs()...)
+	took, err := t.timed(func() error {
+		if err := t.Start(t.IDs()...); err != nil {
+			return err
+		}
+		return sendToAll(1)
+	})
+	if err == nil {
+		t.recordTime("time", took)
+	}
+	return err
+}
+
+// catchUp starts a follower that has missed that many messages, while the client
+// sends burst after burst. It times until the follower is within two bursts.
+func catchUp(ctx context.Context, t *trial, missed int) error {
+	const burst = 10_000
+	if err := t.AwaitReplicas(ctx, 0); err != nil {
+		return err
+	}
+	follower := t.Leader()%rig.Members + 1
+	t.Kill(follower)
+	g := load.NewGenerator(t)
+	if err := g.Burst(ctx, messageSize, missed); err != nil {
+		return err
+	}
+	var answered atomic.Uint64
+	answered.Store(g.Sent())
+	took, err := t.timed(func() error {
+		if err := t.Start(follower); err != nil {
+			return err
+		}
+		return whileWaiting(ctx, func() error {
+			defer answered.Add(burst)
+			return g.Burst(ctx, messageSize, burst)
+		}, func(ctx context.Context) error {
+			return rig.Poll(ctx, func() (bool, error) {
+				goal := answered.Load() - 2*burst
+				applied, err := t.Applied(ctx, t.Addresses[follower-1])
+				return applied >= goal, err
+			})
+		})
+	})
+	if err != nil {
+		return err
+	}
+	t.recordTime("time", took)
+	t.record("rate-meanwhile", float64(g.Sent()-uint64(missed))/took.Seconds(), report.MessagesPerSecond)
+	return t.AwaitReplicas(ctx, g.Sent())
+}
