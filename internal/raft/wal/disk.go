@@ -1,0 +1,67 @@
+package wal
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"unsafe"
+
+	"github.com/lockstep/lockstep/internal/durable"
+)
+
+// disk is the log's directory. Tests put one here that can lose power.
+type disk interface {
+	path(name string) string
+	list() ([]string, error)
+	open(name string, flag int) (file, error)
+	rename(from, to string) error
+	remove(name string) error
+	// sync makes the renames and removals so far durable.
+	sync() error
+}
+
+// file is read and written in whole blocks, from buffers of [alignedBuffer].
+type file interface {
+	io.ReaderAt
+	io.WriterAt
+	io.Closer
+	size() (int64, error)
+	sync() error
+}
+
+// alignedBuffer returns n bytes that start on a block boundary, as direct I/O needs.
+func alignedBuffer(n int) []byte {
+	buffer := make([]byte, n+blockSize)
+	skip := int(-uintptr(unsafe.Pointer(&buffer[0])) % blockSize)
+	return buffer[skip : skip+n : skip+n]
+}
+
+type directory string
+
+func (d directory) path(name string) string { return filepath.Join(string(d), name) }
+
+func (d directory) list() (names []string, err error) {
+	entries, err := os.ReadDir(string(d))
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names, err
+}
+
+func (d directory) open(name string, flag int) (file, error) {
+	f, err := os.OpenFile(d.path(name), flag, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	bypassCache(f)
+	return osFile{f}, nil
+}
+
+func (d directory) rename(from, to string) error { return os.Rename(d.path(from), d.path(to)) }
+func (d directory) remove(name string) error     { return os.Remove(d.path(name)) }
+
+func (d directory) sync() error { return durable.SyncDir(string(d)) }
+
+type osFile struct{ *os.File }
+
+func (f osFile) size() (int64, error) { return f.Seek(0, io.SeekEnd) }

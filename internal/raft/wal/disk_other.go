@@ -1,0 +1,10 @@
+//go:build !linux
+
+package wal
+
+import "os"
+
+func bypassCache(*os.File) {}
+
+// sync is F_FULLFSYNC on macOS, the only call there that reaches the medium.
+func (f osFile) sync() error { return f.Sync() }

@@ -1,0 +1,76 @@
+package wal
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+)
+
+const (
+	segmentSuffix = ".wal"
+	// unfinishedName is a new file while it is being filled with zeros.
+	unfinishedName = "next.tmp"
+)
+
+// segment is one file of the log.
+type segment struct {
+	number uint64
+	file   file
+	size   int64
+	end    int64 // of its last batch
+}
+
+func segmentName(number uint64) string { return fmt.Sprintf("%010d%s", number, segmentSuffix) }
+
+func parseSegmentName(name string) (number uint64, ok bool) {
+	number, err := strconv.ParseUint(strings.TrimSuffix(name, segmentSuffix), 10, 64)
+	return number, err == nil && number > 0 && name == segmentName(number)
+}
+
+func (s *segment) name() string { return segmentName(s.number) }
+
+func (s *segment) writeSynced(sectors []byte, offset int64) error {
+	if _, err := s.file.WriteAt(sectors, offset); err != nil {
+		return err
+	}
+	return s.file.sync()
+}
+
+// erase makes the bytes from offset up to end durably zero.
+func (s *segment) erase(offset, end int64) error {
+	zeros := alignedBuffer(int(min(end-offset, 1<<20)))
+	for ; offset < end; offset += int64(len(zeros)) {
+		if _, err := s.file.WriteAt(zeros[:min(int64(len(zeros)), end-offset)], offset); err != nil {
+			return err
+		}
+	}
+	return s.file.sync()
+}
+
+func (s *segment) read(sectors []byte, offset int64) error {
+	n, err := s.file.ReadAt(sectors, offset)
+	if n == len(sectors) {
+		return nil
+	}
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
+	}
+	return err
+}
+
+// DamageError means that something that had been synced is wrong or missing.
+type DamageError struct {
+	Path   string
+	Offset int64
+	Reason string
+}
+
+func (e *DamageError) Error() string {
+	return fmt.Sprintf("the log is damaged: %s, at byte %d: %s", e.Path, e.Offset, e.Reason)
+}
+
+func (s *Store) damage(number uint64, offset int64, format string, args ...any) error {
+	return &DamageError{Path: s.disk.path(segmentName(number)), Offset: offset, Reason: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,172 @@
+package wal
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/lni/dragonboat/v4/raftio"
+
+	"github.com/lockstep/lockstep/internal/signal"
+)
+
+// keptBufferSize is the largest buffer that outlives the batch it grew for.
+const keptBufferSize = 8 << 20
+
+var (
+	errReadOnly = errors.New("the log is open for reading only")
+	errClosed   = errors.New("the log is closed")
+)
+
+// Store is an open log. It is safe for concurrent use. The caller keeps other
+// processes out of its directory.
+type Store struct {
+	disk  disk
+	sizes sizes
+
+	// upkeep is held while files are made, renamed or removed. It is taken before mu.
+	upkeep     sync.Mutex
+	upkeepDue  signal.Signal
+	stopUpkeep func()
+
+	mu         sync.Mutex
+	index      index
+	used       []*segment               // oldest first; the last is being written
+	unused     []*segment               // ready, in order
+	lastNumber uint64                   // of the last file, or the one being made
+	unsaved    map[raftio.NodeInfo]bool // replicas whose commit index is ahead of the disk's
+	// err stops all writing. After a failed write or sync nobody knows what the
+	// disk holds, and a second attempt may report success for data that is gone.
+	err error
+
+	// writing serialises writers, who release mu while they wait for a segment.
+	writing sync.Mutex
+	records []record
+	buffer  []byte
+	scratch [recordHeaderSize]byte
+}
+
+// Open opens the log in an existing directory, or starts one if that is empty.
+// It cuts off a torn tail, and refuses damage with a [*DamageError].
+func Open(dir string) (*Store, error) {
+	s, err := open(directory(dir), defaultSizes)
+	if err != nil {
+		return nil, err
+	}
+	s.startUpkeep()
+	return s, nil
+}
+
+// OpenReadOnly opens a log that no node is writing, and changes nothing on disk.
+func OpenReadOnly(dir string) (*Store, error) { return openReadOnly(directory(dir)) }
+
+func newStore(d disk, sizes sizes) *Store {
+	return &Store{disk: d, sizes: sizes, index: index{}, unsaved: map[raftio.NodeInfo]bool{}, stopUpkeep: func() {}}
+}
+
+// write makes a batch of the records that add appends durable, and applies it.
+// If there are none, and it is not forced, nothing is written.
+func (s *Store) write(force bool, add func([]record) []record) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err != nil {
+		return s.err
+	}
+	records := add(s.records[:0])
+	if len(records) == 0 && !force {
+		return nil
+	}
+	for id := range s.unsaved {
+		records = append(records, stateRecord(id, s.index[id].state))
+	}
+	clear(s.unsaved)
+	s.err = cmp.Or(s.writeBatch(records), s.err)
+	clear(records)
+	s.records = records
+	return s.err
+}
+
+func (s *Store) writeBatch(records []record) error {
+	size := diskSize(payloadSize(records))
+	if len(s.used) == 0 || s.active().end+int64(size) > s.active().size {
+		checkpoint, err := s.roll()
+		if err != nil {
+			return err
+		}
+		// A batch that is larger than even a fresh segment makes its file grow.
+		records = append(checkpoint, records...)
+		size = diskSize(payloadSize(records))
+	}
+	seg, sectors := s.active(), s.sized(size)
+	encodeBatch(sectors, seg.number, records, &s.scratch)
+	if err := seg.writeSynced(sectors, seg.end); err != nil {
+		return fmt.Errorf("cannot write to %s: %w", s.disk.path(seg.name()), err)
+	}
+	offset := payloadAt(seg.end) + batchHeaderSize
+	seg.end += int64(size)
+	seg.size = max(seg.size, seg.end)
+	for i := range records {
+		if err := s.index.apply(&records[i], seg, offset); err != nil {
+			return err
+		}
+		offset += int64(records[i].size())
+	}
+	return nil
+}
+
+func (s *Store) active() *segment { return s.used[len(s.used)-1] }
+
+// roll moves on to the next segment, and returns the records that must start it.
+func (s *Store) roll() ([]record, error) {
+	for len(s.unused) < minUnused && s.err == nil {
+		s.mu.Unlock()
+		s.keepUp()
+		s.mu.Lock()
+	}
+	if s.err != nil {
+		return nil, s.err
+	}
+	start := record{kind: kindStart, numbers: [7]uint64{formatVersion, uint64(s.unused[0].size)}}
+	if len(s.used) > 0 {
+		start.numbers[2] = uint64(s.active().end)
+	}
+	s.used, s.unused = append(s.used, s.unused[0]), s.unused[1:]
+	s.upkeepDue.Notify()
+	return s.index.checkpoint([]record{start}), nil
+}
+
+// sized returns an aligned buffer of n bytes, valid until the next call. mu is held.
+func (s *Store) sized(n int) []byte {
+	if n <= len(s.buffer) {
+		return s.buffer[:n]
+	}
+	if n > keptBufferSize {
+		return alignedBuffer(n)
+	}
+	s.buffer = alignedBuffer(min(2*n, keptBufferSize))
+	return s.buffer[:n]
+}
+
+// Close saves the commit indexes, in a batch that also vouches for the one before it.
+func (s *Store) Close() error {
+	s.stopUpkeep()
+	err := s.write(len(s.used) > 0, func(records []record) []record { return records })
+	if errors.Is(err, errReadOnly) {
+		err = nil
+	}
+	return errors.Join(err, s.closeFiles())
+}
+
+func (s *Store) closeFiles() (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, seg := range slices.Concat(s.used, s.unused) {
+		err = errors.Join(err, seg.file.Close())
+	}
+	s.used, s.unused, s.err = nil, nil, errClosed
+	return err
+}

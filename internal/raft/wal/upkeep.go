@@ -1,0 +1,129 @@
+package wal
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/lockstep/lockstep/internal/signal"
+)
+
+// minUnused segments must be ready before one is begun, since the last file
+// is always an unused one.
+const minUnused = 2
+
+// sizes are in bytes.
+type sizes struct {
+	// A new segment is half as large as the log, within these bounds, so a small
+	// cluster starts at once and stays small.
+	minSegment, maxSegment int64
+	// maxSpare of compacted segments are kept for reuse.
+	maxSpare int64
+}
+
+var defaultSizes = sizes{minSegment: 1 << 20, maxSegment: 32 << 20, maxSpare: 256 << 20}
+
+// startUpkeep prepares segments in the background, so that writers seldom wait for one.
+func (s *Store) startUpkeep() {
+	s.upkeepDue = signal.New()
+	s.upkeepDue.Notify()
+	stop, stopped := make(chan struct{}), make(chan struct{})
+	s.stopUpkeep = func() {
+		close(stop)
+		<-stopped
+	}
+	go func() {
+		defer close(stopped)
+		for {
+			select {
+			case <-s.upkeepDue:
+				for s.keepUp() {
+				}
+			case <-stop:
+				return
+			}
+		}
+	}()
+}
+
+// keepUp does one piece of work, and reports whether there may be more. Each is
+// durable before the next begins, so the files' numbers never have a gap.
+func (s *Store) keepUp() (more bool) {
+	s.upkeep.Lock()
+	defer s.upkeep.Unlock()
+	work := s.nextWork()
+	if work == nil {
+		return false
+	}
+	ready, err := work()
+	if err == nil {
+		err = s.disk.sync()
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ready != nil {
+		s.unused = append(s.unused, ready)
+	}
+	if err != nil {
+		s.err = cmp.Or(s.err, fmt.Errorf("cannot prepare the log's next file: %w", err))
+	}
+	return err == nil
+}
+
+// nextWork decides what keepUp does. The work returns a segment if it has readied one.
+func (s *Store) nextWork() func() (*segment, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err != nil {
+		return nil
+	}
+	size, spare := s.measure()
+	next, short := s.lastNumber+1, len(s.unused) < minUnused
+	if spare > 0 {
+		oldest := s.used[0]
+		if spare > s.sizes.maxSpare || oldest.size < size/2 || oldest.size > 2*s.sizes.maxSegment {
+			s.used = s.used[1:]
+			return func() (*segment, error) { return nil, errors.Join(oldest.file.Close(), s.disk.remove(oldest.name())) }
+		}
+		if short {
+			s.used, s.lastNumber = s.used[1:], next
+			return func() (*segment, error) {
+				return &segment{number: next, file: oldest.file, size: oldest.size}, s.disk.rename(oldest.name(), segmentName(next))
+			}
+		}
+	}
+	if !short {
+		return nil
+	}
+	s.lastNumber = next
+	return func() (*segment, error) { return s.create(next, size) }
+}
+
+// measure returns the size for a new segment, and the bytes of those that hold
+// nothing needed. mu is held from a roll to its sync, so the active segment's
+// checkpoint is on disk.
+func (s *Store) measure() (size, spare int64) {
+	if len(s.used) > 0 {
+		needed := s.index.oldestNeeded(s.active().number)
+		for _, seg := range s.used {
+			if seg.number < needed {
+				spare += seg.size
+			}
+			size += seg.end
+		}
+	}
+	return min(max(size/2/blockSize*blockSize, s.sizes.minSegment), s.sizes.maxSegment), spare
+}
+
+func (s *Store) create(number uint64, size int64) (*segment, error) {
+	f, err := s.disk.open(unfinishedName, os.O_RDWR|os.O_CREATE|os.O_TRUNC)
+	if err != nil {
+		return nil, err
+	}
+	seg := &segment{number: number, file: f, size: size}
+	if err := seg.erase(0, size); err != nil {
+		return seg, err
+	}
+	return seg, s.disk.rename(unfinishedName, seg.name())
+}
