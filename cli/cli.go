@@ -10,6 +10,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -77,6 +78,7 @@ func (p *program) run() (status int) {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
 
+	// Until a command begins to run, any error is the command line's.
 	understood := false
 	cobra.EnableTraverseRunHooks = true
 	p.root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -89,13 +91,19 @@ func (p *program) run() (status int) {
 		return 0
 	}
 	line := strings.Join(strings.Fields(err.Error()), " ")
-	if understood {
+	if code := service.CodeOf(err); code != "" && code != service.CodeUnspecified && code != line {
+		line = code + ": " + line
+	}
+	if _, misused := errors.AsType[usageError](err); understood && !misused {
 		fmt.Fprintf(os.Stderr, "%s: %s\n", p.root.Name(), line)
 		return 1
 	}
 	fmt.Fprintf(os.Stderr, "%s: %s (see '%s --help')\n", p.root.Name(), line, cmd.CommandPath())
 	return 2
 }
+
+// usageError is a fault of the command line that a command finds as it runs.
+type usageError struct{ error }
 
 // readVariables sets the flags that the command line left out from the environment.
 func readVariables(flags *pflag.FlagSet) (err error) {

@@ -20,6 +20,9 @@ func ClientCommand(cmd *cobra.Command, run func(ctx context.Context, c *client.C
 	cmd.Flags().Var(&addresses, "cluster", "HOST:PORT of any of the cluster's members")
 	timeout := cmd.Flags().Duration("timeout", 10*time.Second, "how long to wait for the cluster")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *timeout <= 0 {
+			return usageError{fmt.Errorf("a timeout of %v leaves no time: choose one such as 10s", *timeout)}
+		}
 		ctx, cancel := context.WithTimeoutCause(cmd.Context(), *timeout, fmt.Errorf("no answer within %v", *timeout))
 		defer cancel()
 		c, err := client.Dial(ctx, addresses)

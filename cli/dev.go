@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/internal/dial"
+	"github.com/lockstep/lockstep/internal/membership"
 )
 
 const (
@@ -41,7 +42,7 @@ func (p *program) devCommand() *cobra.Command {
 	settings := addSettings(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if last := math.MaxUint16 - devMembers + 1; *port < 1 || *port > last {
-			return fmt.Errorf("the port %d is out of range: choose from 1 to %d", *port, last)
+			return usageError{fmt.Errorf("the port %d is out of range: choose from 1 to %d", *port, last)}
 		}
 		config, keeping := settings.parsed(), "The data is kept in "+*dir+"."
 		if config.Dir = *dir; *dir == "" {
@@ -51,12 +52,26 @@ func (p *program) devCommand() *cobra.Command {
 			defer func() { _ = os.RemoveAll(config.Dir) }()
 			keeping = "The data is removed at the end; --dir keeps it."
 		}
+		if err := checkDevDir(config.Dir); err != nil {
+			return err
+		}
 		addresses := devAddresses(*port)
 		return p.runCluster(cmd.Context(), config, addresses, func() {
 			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "The cluster is ready at %s. Stop it with Ctrl-C.\n%s\n", strings.Join(addresses, ","), keeping)
 		})
 	}
 	return cmd
+}
+
+// checkDevDir keeps the members' directories out of one that has another use.
+func checkDevDir(dir string) error {
+	entries, _ := os.ReadDir(dir) // the members report one that cannot be used
+	for _, entry := range entries {
+		if id, _ := strconv.Atoi(entry.Name()); (id < 1 || id > devMembers) && !membership.Ignored(entry.Name()) {
+			return fmt.Errorf("%s holds %q and is not the directory of a dev cluster: choose an empty one", dir, entry.Name())
+		}
+	}
+	return nil
 }
 
 // runCluster runs a member at each address, under config.Dir, until ctx ends or one fails.
@@ -71,6 +86,9 @@ func (p *program) runCluster(ctx context.Context, config cluster.Config, address
 	for id := range uint64(len(addresses)) {
 		member := config
 		member.ID, member.Members, member.Dir = id+1, members, filepath.Join(config.Dir, strconv.FormatUint(id+1, 10))
+		if err := member.Validate(); err != nil { // so it is for all, and none has started
+			return usageError{err}
+		}
 		node, err := cluster.Start(ctx, member, p.newService, p.nodeOptions...)
 		if err != nil {
 			stop()

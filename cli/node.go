@@ -29,6 +29,9 @@ func (p *program) nodeCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config := settings.parsed()
 		config.ID, config.Members, config.Dir, config.Listen, config.Insecure = *id, members, *dir, *listen, *insecure
+		if err := config.Validate(); err != nil {
+			return usageError{err}
+		}
 		node, err := cluster.Start(cmd.Context(), config, p.newService, p.nodeOptions...)
 		if err != nil {
 			return err

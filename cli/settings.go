@@ -3,13 +3,13 @@ package cli
 import (
 	"io"
 	"os"
-	"time"
 
 	"github.com/mattn/go-isatty"
 	"github.com/rs/zerolog"
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/console"
 )
 
 // settings are the flags that node and dev share.
@@ -47,7 +47,7 @@ func addSettings(flags *pflag.FlagSet) *settings {
 func (s *settings) parsed() cluster.Config {
 	var out io.Writer = os.Stderr
 	if !s.logJSON {
-		out = zerolog.ConsoleWriter{Out: out, TimeFormat: time.DateTime, NoColor: !isatty.IsTerminal(os.Stderr.Fd())}
+		out = console.New(out, isatty.IsTerminal(os.Stderr.Fd()))
 	}
 	config := s.config
 	config.Log = new(zerolog.New(out).Level(zerolog.Level(s.logLevel)).With().Timestamp().Logger())

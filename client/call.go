@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/internal/dial"
 )
 
 // maxBuffered is how many request bytes a client holds before senders wait.
@@ -50,7 +51,7 @@ func (c *Client) request(ctx context.Context, kind wire.Kind, payload []byte) ([
 	case <-pending.done:
 		return pending.reply, pending.err
 	case <-ctx.Done():
-		return nil, failed(ErrOutcomeUnknown, context.Cause(ctx))
+		return nil, failed(ErrOutcomeUnknown, dial.Ended(ctx))
 	}
 }
 
@@ -63,7 +64,7 @@ func (c *Client) awaitRoom(ctx context.Context, p *Pipeline) error {
 		case c.stopped != nil:
 			return failed(ErrNotSent, c.stopped)
 		case ctx.Err() != nil:
-			return notSent(context.Cause(ctx), c.outage)
+			return notSent(ctx, c.outage)
 		case c.outage == nil && c.requests.Len() < maxBuffered && (p == nil || p.sent-p.handled < p.window):
 			return nil
 		}

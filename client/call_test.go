@@ -41,13 +41,17 @@ func TestAFailedCallIsInExactlyOneClass(t *testing.T) {
 	t.Parallel()
 	nodes := testnodes.Run(t, 1, cluster.Config{})
 	c := nodes.Dial()
-	cancelled, cancel := context.WithCancel(nodes.Ctx)
-	cancel()
+	cancelled, cancel := context.WithCancelCause(nodes.Ctx)
+	cancel(errors.Join(client.ErrOutcomeUnknown, service.Errorf("OF_ANOTHER_CALL", ""))) // as errgroup would
 	testnodes.Equal(t, callOutcome(nodes.Ctx, c, "fail NO why"), "NO")
 	testnodes.Equal(t, callOutcome(nodes.Ctx, c, "panic"), service.CodePanic)
 	testnodes.Equal(t, callOutcome(cancelled, c, "add 1"), "not sent")
 	testnodes.Equal(t, c.Do("add 1", client.WithIdempotencyKey("k")), "1")
-	testnodes.Equal(t, callOutcome(nodes.Ctx, c, "add 2", client.WithIdempotencyKey("k")), "not sent")
+	if _, err := c.Call(nodes.Ctx, []byte("add 2"), client.WithIdempotencyKey("k")); outcome(err) != "not sent" || !errors.Is(err, client.ErrKeyReused) {
+		t.Fatal(err)
+	}
+	_, err := c.Query(nodes.Ctx, []byte("panic"))
+	testnodes.Equal(t, outcome(err), service.CodePanic)
 	testnodes.Equal(t, c.Close(), nil)
 	testnodes.Equal(t, callOutcome(nodes.Ctx, c, "add 1"), "not sent")
 	testnodes.Equal(t, c.Err(), client.ErrClosed)
@@ -80,7 +84,7 @@ func TestCancelledCallsHarmNoOther(t *testing.T) {
 	for caller := range 50 {
 		callers.Go(func() {
 			for i := range 20 {
-				ctx, cancel := context.WithTimeout(nodes.Ctx, time.Duration(i*i*(caller+1))*time.Microsecond)
+				ctx, cancel := context.WithTimeoutCause(nodes.Ctx, time.Duration(i*i*(caller+1))*time.Microsecond, client.ErrNotSent)
 				want := fmt.Sprint(caller, i)
 				reply, err := c.Call(ctx, []byte("add 1; echo "+want))
 				cancel()

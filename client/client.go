@@ -178,7 +178,7 @@ func (c *Client) awaitChange(ctx context.Context) error {
 	case <-changed:
 		return nil
 	case <-ctx.Done():
-		return context.Cause(ctx)
+		return dial.Ended(ctx)
 	}
 }
 

@@ -90,7 +90,7 @@ func (c *Client) connect(ctx context.Context) (link, error) {
 		stopWatching := context.AfterFunc(ctx, l.Close)
 		err = c.greet(l)
 		if !stopWatching() {
-			return link{}, fmt.Errorf("%w; last: %s did not open the session", context.Cause(ctx), l.address)
+			return link{}, fmt.Errorf("%w; last: %s did not open the session", dial.Ended(ctx), l.address)
 		}
 		if err == nil {
 			return l, nil

@@ -1,10 +1,12 @@
 package client
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/internal/dial"
 	"github.com/lockstep/lockstep/service"
 )
 
@@ -25,6 +27,9 @@ var (
 	ErrClosed = errors.New("closed")
 	// ErrTooLarge means that a message, key or topic is past its limit.
 	ErrTooLarge = errors.New("too large")
+	// ErrKeyReused means that the idempotency key was used for another message.
+	// Sending the same again cannot succeed.
+	ErrKeyReused = wire.ErrKeyReused
 	// ErrLagged ends a stream whose reader fell too far behind. The events before
 	// it have no gap. Watch again to get the current state and the later events.
 	ErrLagged = errors.New("the stream was ended because its reader fell too far behind")
@@ -44,7 +49,8 @@ func (e *SessionEndedError) Error() string { return "the session has ended: " + 
 func failed(outcome, cause error) error { return fmt.Errorf("%w: %w", outcome, cause) }
 
 // notSent explains a wait that ctx ended, with the outage that caused it, if any.
-func notSent(cause, outage error) error {
+func notSent(ctx context.Context, outage error) error {
+	cause := dial.Ended(ctx)
 	if outage != nil {
 		cause = fmt.Errorf("%w (no connection to the cluster: %v)", cause, outage) //nolint:errorlint // the outage is for people only
 	}
@@ -65,7 +71,7 @@ func decodeResult(kind wire.Kind, payload []byte) ([]byte, error) {
 	}
 	err := wire.DecodeError(kind, payload)
 	switch {
-	case kind == wire.Refused:
+	case kind == wire.Refused || kind == wire.KeyReused:
 		return nil, failed(ErrNotSent, err)
 	case errors.Is(err, wire.ErrBadRecord):
 		return nil, failed(ErrOutcomeUnknown, err)

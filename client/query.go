@@ -44,7 +44,7 @@ func (c *Client) Query(ctx context.Context, q []byte, options ...QueryOption) ([
 		case <-ctx.Done():
 		}
 	}
-	return nil, notSent(context.Cause(ctx), *querier.outage.Load())
+	return nil, notSent(ctx, *querier.outage.Load())
 }
 
 type query struct {

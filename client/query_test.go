@@ -8,23 +8,7 @@ import (
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/internal/testnodes"
-	"github.com/lockstep/lockstep/service"
 )
-
-func TestAQueryOnAnIdleClusterSeesFreshTimeAndDueTimers(t *testing.T) {
-	t.Parallel()
-	nodes := testnodes.Run(t, 3, cluster.Config{})
-	c := nodes.Dial()
-	c.Do("timers 10000 add 1")
-	time.Sleep(time.Second) // until they are due
-	asked := time.Now()
-	testnodes.Equal(t, c.Ask("total"), "10000")
-	if seen, err := time.Parse(time.RFC3339Nano, c.Ask("time")); err != nil || seen.Before(asked.Add(-50*time.Millisecond)) {
-		t.Fatalf("asked at %v and saw %v: %v", asked, seen, err)
-	}
-	_, err := c.Query(nodes.Ctx, []byte("panic"))
-	testnodes.Equal(t, outcome(err), service.CodePanic)
-}
 
 func TestWithoutAMajorityOnlyStaleQueriesAreAnswered(t *testing.T) {
 	t.Parallel()

@@ -3,6 +3,7 @@ package client_test
 import (
 	"context"
 	"errors"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -120,4 +121,19 @@ func TestAClientEndsWhenItsClusterIsReplacedByAnother(t *testing.T) {
 		t.Fatal(c.Err())
 	}
 	nodes.Stop(1)
+}
+
+func TestFrozenMembersDoNotHoldUpTheSearchForOthers(t *testing.T) {
+	t.Parallel()
+	nodes := testnodes.Run(t, 1, cluster.Config{})
+	var addresses []string
+	for range 20 { // one after another, their timeouts would outlast the test
+		frozen, err := net.Listen("tcp", "127.0.0.1:0")
+		testnodes.Equal(t, err, nil)
+		defer func() { _ = frozen.Close() }()
+		addresses = append(addresses, frozen.Addr().String())
+	}
+	c, err := client.Dial(nodes.Ctx, append(addresses, nodes.Addresses...))
+	testnodes.Equal(t, err, nil)
+	testnodes.Equal(t, c.Close(), nil)
 }

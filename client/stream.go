@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
+	"github.com/lockstep/lockstep/internal/dial"
 	"github.com/lockstep/lockstep/internal/signal"
 )
 
@@ -82,7 +83,7 @@ func (s *Stream) Next(ctx context.Context) ([]byte, error) {
 		case <-ctx.Done():
 		}
 	}
-	return nil, context.Cause(ctx)
+	return nil, dial.Ended(ctx)
 }
 
 func (s *Stream) take() (event []byte, ok bool, err error) {

@@ -94,6 +94,12 @@ func (c Config) WithDefaults() Config {
 	return c
 }
 
+// Validate returns the first fault that Start would find in the configuration itself.
+func (c Config) Validate() error {
+	_, err := c.checked()
+	return err
+}
+
 // checked returns the configuration in its plain form, or its first fault.
 func (c Config) checked() (_ Config, err error) {
 	c = c.WithDefaults()

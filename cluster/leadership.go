@@ -90,7 +90,6 @@ type clockGuard struct {
 	member *member
 
 	doubtedSince time.Time // zero while the clock is trusted
-	loggedTerm   uint64
 	offers       int
 }
 
@@ -103,10 +102,6 @@ func (g *clockGuard) fitToLead(term uint64) bool {
 		g.doubtedSince = time.Now()
 	}
 	if term != 0 && time.Since(g.doubtedSince) > clockPatience {
-		if g.loggedTerm != term {
-			g.loggedTerm = term
-			g.node.log.Error().Msgf("%s, so it stamps nothing and hands over: set the members' clocks", g.node.clockAlarm())
-		}
 		g.offers++
 		founders := g.member.founding.Founders
 		if next := founders[g.offers%len(founders)]; next.Member != g.node.config.ID {
@@ -114,8 +109,4 @@ func (g *clockGuard) fitToLead(term uint64) bool {
 		}
 	}
 	return false
-}
-
-func (n *Node) clockAlarm() string {
-	return "this member's clock is not within " + n.config.MaxClockSkew.String() + " of a majority's"
 }

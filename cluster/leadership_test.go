@@ -2,8 +2,9 @@ package cluster_test
 
 import (
 	"context"
-	"errors"
+	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -11,6 +12,8 @@ import (
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/internal/testnodes"
+	"github.com/lockstep/lockstep/internal/testservice"
+	"github.com/lockstep/lockstep/service"
 )
 
 func TestTheServiceStartsOnceAndItsLogIsSilentInReplay(t *testing.T) {
@@ -63,18 +66,18 @@ func TestALeaderWhoseClockJumpsStampsNothingAndHandsOver(t *testing.T) {
 	if err != nil || stamp.After(time.Now()) || c.Ask("total") != "0" {
 		t.Fatalf("cluster time is %v: %v", stamp, err)
 	}
-	if alarms := nodes.Status(leader).Alarms; c.Leader() == nodes.Addresses[leader-1] || len(alarms) != 1 {
+	if alarms := nodes.Status(leader).Alarms; c.Leader() == nodes.Addresses[leader-1] || !strings.Contains(strings.Join(alarms, ""), "clock") {
 		t.Fatalf("%s leads, and member %d has the alarms %q", c.Leader(), leader, alarms)
 	}
 }
 
-func TestALeaderTaskFollowsTheLeaderAndIsRestartedAfterAnError(t *testing.T) {
+func TestALeaderTaskFollowsTheLeaderAndIsRestartedAfterAPanic(t *testing.T) {
 	t.Parallel()
 	nodes := testnodes.New(t, 3, cluster.Config{})
 	var starts, ready, running atomic.Int64
 	nodes.Options = []cluster.Option{cluster.WithLeaderTask(func(ctx context.Context, c *client.Client) error {
 		if starts.Add(1) == 1 {
-			return errors.New("the first start fails")
+			panic("the first start fails")
 		}
 		running.Add(1)
 		defer running.Add(-1)
@@ -104,4 +107,77 @@ func TestALeaderTaskFollowsTheLeaderAndIsRestartedAfterAnError(t *testing.T) {
 	if !strings.Contains(nodes.Log(), "the first start fails") {
 		t.Fatal("the task's error was not logged")
 	}
+}
+
+func TestAQueryOnAnIdleClusterSeesFreshTimeAndEveryDueTimer(t *testing.T) {
+	t.Parallel()
+	nodes := testnodes.New(t, 1, cluster.Config{})
+	var ahead atomic.Int64
+	start := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	nodes.Configs[0].SetClock(func() time.Time { return start.Add(time.Duration(ahead.Load())) })
+	nodes.Start(1)
+	c := nodes.Dial()
+	c.Do("timers 10000 add 1")
+	testnodes.Equal(t, c.Ask("total"), "0")
+	ahead.Store(int64(time.Second))
+	testnodes.Equal(t, c.Ask("total"), "10000")
+	ahead.Store(int64(time.Hour))
+	testnodes.Equal(t, c.Ask("time"), "2030-01-01T01:00:00Z")
+}
+
+// gated is a service that stands still while its gate is shut.
+type gated struct {
+	testservice.Script
+
+	gate *sync.RWMutex
+}
+
+func (g *gated) OnSessionMessage(c service.Cluster, s service.Session, msg []byte) ([]byte, error) {
+	g.gate.RLock()
+	defer g.gate.RUnlock()
+	return g.Script.OnSessionMessage(c, s, msg)
+}
+
+func TestSlowFollowersSlowTheSendersAndFailOverSoon(t *testing.T) {
+	t.Parallel()
+	nodes := testnodes.New(t, 3, cluster.Config{})
+	var gates [3]sync.RWMutex
+	for _, id := range nodes.IDs() {
+		nodes.NewService = func() service.ClusteredService { return &gated{gate: &gates[id-1]} }
+		nodes.Start(id)
+	}
+	c, leader := nodes.Dial(), nodes.Leader()
+	followers := []*sync.RWMutex{&gates[leader%3], &gates[(leader+1)%3]}
+	followers[0].Lock()
+	followers[1].Lock()
+	answered, padded := 0, []byte("add 1 "+strings.Repeat("x", 1<<20-6))
+	var err error
+	for ; err == nil && answered < 40; answered++ {
+		ctx, cancel := context.WithTimeout(nodes.Ctx, time.Second)
+		_, err = c.Call(ctx, padded)
+		cancel()
+	}
+	followers[0].Unlock()
+	followers[1].Unlock()
+	if err == nil {
+		t.Fatalf("%d MiB were committed that no follower had applied", answered)
+	}
+	nodes.Stop(leader)
+	if total, _ := strconv.Atoi(c.Do("add 0")); total < answered-1 || total > answered {
+		t.Fatalf("%d of %d calls were applied", total, answered)
+	}
+}
+
+func TestAMemberSaysWhichOthersAreMissingOrMisplaced(t *testing.T) {
+	t.Parallel()
+	nodes := testnodes.Run(t, 3, cluster.Config{})
+	nodes.Eventually("member 3 has started", func() bool { return nodes.Status(3).Applied > 0 })
+	nodes.Stop(3)
+	nodes.Eventually("its absence is logged", func() bool { return strings.Contains(nodes.Log(), "member 3 cannot be reached at") })
+	nodes.Addresses[0], nodes.Addresses[1] = nodes.Addresses[1], nodes.Addresses[0]
+	nodes.Start(3)
+	nodes.Eventually("it names the mistake, and only that", func() bool {
+		alarms := nodes.Status(3).Alarms
+		return len(alarms) == 2 && strings.Contains(alarms[0], "in place of member 1")
+	})
 }

@@ -78,6 +78,7 @@ func (n *Node) startRaft(ctx context.Context) (err error) {
 			return n.config.Members[founder.Member], ok
 		},
 		ElectionTimeout: n.config.ElectionTimeout,
+		Fail:            n.stop,
 		Log:             n.log,
 	})
 	if err != nil {
@@ -93,6 +94,7 @@ func (n *Node) startRaft(ctx context.Context) (err error) {
 	n.member.Store(m)
 	n.workers.Go(func() { m.compactor.Run(n.life) })
 	n.workers.Go(func() { n.followLeadership(m) })
+	n.workers.Go(func() { n.reportHealth(m) })
 	return nil
 }
 

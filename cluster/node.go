@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -137,11 +138,11 @@ func (n *Node) shutDown() {
 	n.workers.Wait()
 	if m := n.member.Load(); m != nil {
 		if n.err == nil {
-			m.compactor.SnapshotNow(context.WithoutCancel(n.life))
+			m.compactor.SnapshotNow()
 		}
-		n.err = errors.Join(n.err, m.host.Close())
+		n.err = cmp.Or(n.err, m.host.Close())
 	}
 	if n.dir != nil {
-		n.err = errors.Join(n.err, n.dir.Close())
+		n.err = cmp.Or(n.err, n.dir.Close())
 	}
 }

@@ -26,12 +26,7 @@ func (n *Node) serveStatus(w http.ResponseWriter, _ *http.Request) {
 	}
 	if m := n.member.Load(); m != nil {
 		status.Leader, status.Term = m.leader()
-		if alarm, raised := m.compactor.Alarm(); raised {
-			status.Alarms = append(status.Alarms, alarm)
-		}
-		if _, trusted := n.readClock(m); !trusted {
-			status.Alarms = append(status.Alarms, n.clockAlarm())
-		}
+		status.Alarms = n.alarms(m)
 	}
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(status) // it fails only if the asker has gone

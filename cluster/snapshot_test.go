@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster"
@@ -109,8 +110,9 @@ func TestMessagesFlowWhileAFrozenSnapshotIsWritten(t *testing.T) {
 	c.Do("add 1; echo " + strings.Repeat("x", 5000))
 	<-writing
 	testnodes.Equal(t, c.Do("add 1")+c.Ask("total"), "22")
-	close(proceed)
-	nodes.Stop(1)
+	time.AfterFunc(100*time.Millisecond, func() { close(proceed) })
+	nodes.Stop(1) // it waits for that snapshot, and then takes its own
+	testnodes.Equal(t, strings.Contains(nodes.Log(), "a snapshot failed"), false)
 	nodes.Start(1)
 	testnodes.Equal(t, c.Do("add 1"), "3")
 }
@@ -127,7 +129,7 @@ func TestTheLogIsRemovedBehindSnapshotsEvenWithAMemberDown(t *testing.T) {
 		c.Do(padded)
 	}
 	nodes.Eventually("member 1 holds much less than the traffic", func() bool {
-		return testcluster.DiskUsage(nodes.Configs[0].Dir) < (traffic-50)<<20
+		return testcluster.DiskUsage(nodes.Configs[0].Dir) < traffic/2<<20
 	})
 	nodes.Start(3)
 	nodes.Eventually("member 3 has caught up", func() bool {

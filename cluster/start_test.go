@@ -1,6 +1,7 @@
 package cluster_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log"
@@ -114,13 +115,12 @@ func TestAMemberNeverStartsWithPartOfItsDirectoryMissing(t *testing.T) {
 	t.Parallel()
 	nodes, whole := stoppedMember(t)
 	for pattern, want := range map[string]string{
-		"identity.json":                   "identity.json is missing",
-		"raft":                            "the log is missing",
-		"raft/log/tandb/node-*":           "the log is missing",
-		"raft/log/tandb/node-*/*.log":     "raft/log",
-		"raft/log/tandb/node-*/CURRENT":   "raft/log",
-		"raft/log/tandb/node-*/MANIFEST*": "raft/log",
-		"raft/snapshots":                  ".gbsnap: no such file",
+		"identity.json":   "identity.json is missing",
+		"raft":            "the log is missing",
+		"raft/log":        "the log is missing",
+		"raft/log/*1.wal": "0000000001.wal, at byte 0: the file is missing",
+		"raft/log/*2.wal": "0000000002.wal, at byte 0: the file is missing",
+		"raft/snapshots":  ".gbsnap: no such file",
 	} {
 		dir := t.TempDir()
 		testnodes.Equal(t, os.CopyFS(dir, os.DirFS(whole)), nil)
@@ -170,4 +170,46 @@ func TestFoundingWaitsForEveryMember(t *testing.T) {
 
 func TestImportingLockstepLeavesTheStandardLoggerAlone(t *testing.T) {
 	testnodes.Equal(t, fmt.Sprintf("%d %T", log.Flags(), log.Writer()), fmt.Sprintf("%d %T", log.LstdFlags, os.Stderr))
+}
+
+func TestDamageInTheLogIsRefusedWithFileAndOffset(t *testing.T) {
+	t.Parallel()
+	nodes, dir := stoppedMember(t)
+	path := only(t, dir, "raft/log/*1.wal")
+	content, err := os.ReadFile(path)
+	testnodes.Equal(t, err, nil)
+	content[2*4096+20] ^= 1
+	testnodes.Equal(t, os.WriteFile(path, content, 0o600), nil)
+	node, err := nodes.TryStart(1)
+	expectRefusal(t, node, err, path+", at byte 8200")
+}
+
+func TestAFailingDiskStopsTheNodeAndAcknowledgesNothing(t *testing.T) {
+	t.Parallel()
+	nodes := testnodes.New(t, 1, cluster.Config{})
+	node, err := nodes.TryStart(1)
+	testnodes.Equal(t, err, nil)
+	c := nodes.Dial()
+	dir := filepath.Join(nodes.Configs[0].Dir, "raft/log")
+	testnodes.Equal(t, os.Rename(dir, dir+".gone"), nil) // so no further segment can be made
+	ctx, cancel := context.WithCancel(nodes.Ctx)
+	go func() {
+		<-node.Done()
+		cancel()
+	}()
+	answered := 0
+	for ; ; answered++ {
+		if _, err := c.Call(ctx, []byte("add 1 "+strings.Repeat("x", 100_000))); err != nil {
+			break
+		}
+	}
+	expectRefusal(t, node, node.Close(), "cannot prepare the log's next file")
+
+	restarted := t.TempDir() // the stopped engine keeps its lock until the process ends
+	testnodes.Equal(t, errors.Join(os.Rename(dir+".gone", dir), os.CopyFS(restarted, os.DirFS(nodes.Configs[0].Dir))), nil)
+	nodes.Configs[0].Dir = restarted
+	nodes.Start(1)
+	if total := c.Do("add 0"); total != fmt.Sprint(answered+1) && total != fmt.Sprint(answered) {
+		t.Fatalf("%d calls were answered, and the total is %s", answered, total)
+	}
 }

@@ -2,7 +2,9 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"net"
+	"runtime/debug"
 	"time"
 
 	"github.com/lockstep/lockstep/client"
@@ -21,8 +23,8 @@ const (
 // from other callers by IsLeaderTask.
 //
 // It must return when ctx ends, which is when its node stops leading. If it
-// returns an error before that, it is started again a second later, with a new
-// client. Two may briefly overlap, so its effects must be safe to repeat.
+// panics or returns an error before that, it is started again a second later,
+// with a new client. Two may briefly overlap, so its effects must be safe to repeat.
 type LeaderTask func(ctx context.Context, c *client.Client) error
 
 // WithLeaderTask runs task while this node leads. It may be given several times.
@@ -45,7 +47,14 @@ func (n *Node) superviseTask(ctx context.Context, m *member, task LeaderTask) {
 	}
 }
 
-func (n *Node) runTask(ctx context.Context, m *member, task LeaderTask) error {
+func (n *Node) runTask(ctx context.Context, m *member, task LeaderTask) (err error) {
+	// Otherwise a bug in a task would end one leader's process after another.
+	defer func() {
+		if value := recover(); value != nil {
+			n.log.Error().Bytes("stack", debug.Stack()).Msgf("a leader task panicked: %v", value)
+			err = fmt.Errorf("panic: %v", value)
+		}
+	}()
 	c, err := client.Dial(ctx, []string{n.config.Members[n.config.ID]}, client.WithEvents(), client.WithClusterID(m.clusterID),
 		func(o *dial.Options) {
 			o.Local = func(endpoint conn.Endpoint) (net.Conn, error) { return m.connectLocally(ctx, endpoint) }

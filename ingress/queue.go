@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"sync"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/lockstep/lockstep/codec"
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
@@ -23,6 +25,9 @@ const (
 
 	// creditBudget is shared by the sessions that have requests waiting.
 	creditBudget = 32 << 20
+	// maxQueued bounds all lanes together. Credit cannot be taken back, so sessions
+	// that earned theirs in turn and then all send at once would pass the budget.
+	maxQueued = 2 * creditBudget
 	// minWindow is the credit of a session that is new or sends little.
 	minWindow = 64 << 10
 )
@@ -30,6 +35,7 @@ const (
 // queue is what waits for the sequencer.
 type queue struct {
 	wake signal.Signal
+	room *semaphore.Weighted // counts the request bytes in lanes
 
 	mu      sync.Mutex
 	lanes   []*lane // those with something to send, served in turn
@@ -37,7 +43,7 @@ type queue struct {
 }
 
 // lane is one connection's part of the queue. Credit bounds its requests, and
-// acknowledgements merge, so a reader never has to wait for room.
+// acknowledgements merge, so a reader waits for room only at maxQueued.
 type lane struct {
 	session service.SessionID
 
@@ -58,6 +64,8 @@ type control struct {
 	applied chan struct{}
 }
 
+func newQueue() *queue { return &queue{wake: signal.New(), room: semaphore.NewWeighted(maxQueued)} }
+
 func (q *queue) addControl(add func(*control)) (applied <-chan struct{}) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -69,18 +77,19 @@ func (q *queue) addControl(add func(*control)) (applied <-chan struct{}) {
 	return q.control.applied
 }
 
-// addRequests takes a frame into its lane.
+// addRequests takes a frame into its lane. The caller has acquired room for body.
 func (q *queue) addRequests(l *lane, header *fb.RequestsT, body []byte) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if header.Offset != l.requests.End() {
 		// The client has learnt that the log holds all before this offset.
+		q.room.Release(int64(l.requests.Len()))
 		l.requests = outbox.At(header.Offset)
 	}
-	if l.requests.Len()+len(body) > wire.MaxWindow || len(l.eventsRead)+len(header.EventsRead) > maxReadPositions {
+	l.requests.Append(body)
+	if l.requests.Len() > wire.MaxWindow || len(l.eventsRead)+len(header.EventsRead) > maxReadPositions {
 		return fmt.Errorf("%w: the client sent more than its credit allowed", codec.ErrMalformed)
 	}
-	l.requests.Append(body)
 	l.resultsReceived, l.acked = header.ResultsReceived, true
 	for _, position := range header.EventsRead {
 		if l.eventsRead == nil {
@@ -100,6 +109,7 @@ func (q *queue) addRequests(l *lane, header *fb.RequestsT, body []byte) error {
 func (q *queue) drop(l *lane) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	q.room.Release(int64(l.requests.Len()))
 	l.requests.TrimTo(l.requests.End())
 }
 
@@ -126,9 +136,9 @@ func (q *queue) fill(entry *wire.EntryBuilder, withRequests bool) (needed bool, 
 		l := q.lanes[0]
 		q.lanes[0], q.lanes = nil, q.lanes[1:]
 		if withRequests {
-			room -= l.moveTo(entry, room)
+			room -= q.move(l, entry, room)
 		} else if l.acked {
-			room -= l.moveTo(entry, 0)
+			room -= q.move(l, entry, 0)
 		}
 		if l.queued = l.requests.Len() > 0; l.queued {
 			q.lanes = append(q.lanes, l)
@@ -137,15 +147,16 @@ func (q *queue) fill(entry *wire.EntryBuilder, withRequests bool) (needed bool, 
 	return applied != nil || len(entry.Entry.Batches) > 0, applied
 }
 
-// moveTo adds the lane's acknowledgements and up to limit bytes of its requests
+// move adds a lane's acknowledgements and up to limit bytes of its requests
 // to an entry, and returns the room that they take.
-func (l *lane) moveTo(entry *wire.EntryBuilder, limit int) int {
+func (q *queue) move(l *lane, entry *wire.EntryBuilder, limit int) int {
 	batch := &fb.BatchT{Session: l.session, Offset: l.requests.Start(), ResultsReceived: l.resultsReceived}
 	for stream, number := range l.eventsRead {
 		batch.EventsRead = append(batch.EventsRead, &fb.StreamPositionT{Stream: stream, Number: number})
 	}
 	entry.AddBatch(batch, l.requests.From(batch.Offset, limit))
 	l.requests.TrimTo(batch.Offset + uint64(batch.Length))
+	q.room.Release(int64(batch.Length))
 	l.eventsRead, l.acked = nil, false
 	return batchOverhead + positionSize*len(batch.EventsRead) + int(batch.Length)
 }

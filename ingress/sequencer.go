@@ -9,7 +9,6 @@ import (
 	"github.com/lockstep/lockstep/codec/wire/fb"
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/internal/raft"
-	"github.com/lockstep/lockstep/internal/signal"
 )
 
 const (
@@ -42,7 +41,7 @@ type flight struct {
 }
 
 func newSequencer(config *Config, id machine.Epoch) *sequencer {
-	return &sequencer{config: config, epoch: id, queue: &queue{wake: signal.New()}, entry: wire.NewEntryBuilder()}
+	return &sequencer{config: config, epoch: id, queue: newQueue(), entry: wire.NewEntryBuilder()}
 }
 
 // open commits the epoch's marker.

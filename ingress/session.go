@@ -109,7 +109,9 @@ func (e *epoch) receive(c *conn.Conn, l *lane) error {
 		switch header := header.(type) {
 		case nil:
 		case *fb.RequestsT:
-			err = e.sequencer.queue.addRequests(l, header, body)
+			if err = e.awaitRoom(c, len(body)); err == nil {
+				err = e.sequencer.queue.addRequests(l, header, body)
+			}
 		case *fb.GoodbyeT:
 			return e.commit(func(c *control) { c.forgotten = append(c.forgotten, l.session) })
 		default:
@@ -119,4 +121,13 @@ func (e *epoch) receive(c *conn.Conn, l *lane) error {
 			return err
 		}
 	}
+}
+
+func (e *epoch) awaitRoom(c *conn.Conn, size int) error {
+	if size == 0 {
+		return nil
+	}
+	c.SetHeld(true)
+	defer c.SetHeld(false)
+	return e.sequencer.queue.room.Acquire(e.ctx, int64(size))
 }

@@ -1,6 +1,9 @@
 package service
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // Error is a service's rejection of a message or query, as its client sees it.
 // A service may return any error; one that is or wraps an *Error keeps its code.
@@ -41,4 +44,12 @@ func (e *Error) Error() string {
 func (e *Error) Is(target error) bool {
 	other, ok := target.(*Error)
 	return ok && other.Code == e.Code
+}
+
+// CodeOf returns the code of the [*Error] in err, or "" if there is none.
+func CodeOf(err error) string {
+	if coded, ok := errors.AsType[*Error](err); ok {
+		return coded.Code
+	}
+	return ""
 }

@@ -21,9 +21,10 @@ const (
 
 // The kinds of result.
 const (
-	Reply   Kind = iota // the service's reply
-	Failure             // name: the code; then the text
-	Refused             // why the service was not called
+	Reply     Kind = iota // the service's reply
+	Failure               // name: the code; then the text
+	Refused               // why the service was not called
+	KeyReused             // nothing; the service was not called
 )
 
 // Event is the kind of every record in a stream of events.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/lockstep/lockstep/service"
@@ -9,20 +10,24 @@ import (
 // maxErrorText limits the text of a service's error. The rest is cut off.
 const maxErrorText = 16 << 10
 
+// ErrKeyReused is the error of a [KeyReused] result.
+var ErrKeyReused = errors.New("the idempotency key was used for a different message")
+
 // EncodeError returns the result record that stands for a service's error.
 func EncodeError(err error) (Kind, []byte) {
-	code, text := service.CodeUnspecified, err.Error()
-	if coded, ok := errors.AsType[*service.Error](err); ok && coded.Code != "" {
-		code = coded.Code[:min(len(coded.Code), MaxNameSize)]
-	}
+	code, text := cmp.Or(service.CodeOf(err), service.CodeUnspecified), err.Error()
+	code = code[:min(len(code), MaxNameSize)]
 	return Failure, append(AppendName(nil, code), text[:min(len(text), maxErrorText)]...)
 }
 
 // DecodeError returns the error in a result record that is not a [Reply]:
 // a [*service.Error], the reason for a refusal, or [ErrBadRecord].
 func DecodeError(kind Kind, payload []byte) error {
-	if kind == Refused {
+	switch kind {
+	case Refused:
 		return errors.New(string(payload))
+	case KeyReused:
+		return ErrKeyReused
 	}
 	code, text, err := CutName(payload)
 	if kind != Failure || err != nil {

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -37,12 +36,12 @@ type failure struct {
 	} `json:"error"`
 }
 
-// reportFailure prints err for scripts, and returns it in the form that people see.
+// reportFailure prints err for scripts, and returns it for cli.Main to show to people.
 func reportFailure(out *printer, err error) error {
 	var f failure
 	f.Error.Code, f.Error.Message = "FAILED", err.Error()
-	if rejection, ok := errors.AsType[*service.Error](err); ok {
-		f.Error.Code, err = rejection.Code, fmt.Errorf("%s: %w", rejection.Code, err)
+	if code := service.CodeOf(err); code != "" {
+		f.Error.Code = code
 	} else if errors.Is(err, client.ErrOutcomeUnknown) {
 		f.Error.Code = "OUTCOME_UNKNOWN"
 	}

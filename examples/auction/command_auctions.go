@@ -13,7 +13,7 @@ import (
 
 func addAuctionCommand() *cobra.Command {
 	create := schema.CreateAuctionT{Creator: schema.Initiator, Description: "No description"}
-	start, end := momentValue{typed: "now", moment: atOnce()}, momentValue{}
+	start, end := momentValue{typed: "now", moment: after(0)}, momentValue{}
 	duration := 10 * time.Minute
 	cmd := &cobra.Command{
 		Use:   "add-auction NAME [DESCRIPTION]",

@@ -65,7 +65,7 @@ func (d *demo) openSale(ctx context.Context, house remote.House, duration time.D
 	}
 	s.auction, err = house.CreateAuction(ctx, &schema.CreateAuctionT{
 		Creator:     schema.Initiator,
-		StartTime:   atOnce(),
+		StartTime:   after(0),
 		EndTime:     schema.Lasting(duration),
 		Name:        "Brass telescope",
 		Description: "One careful owner",

@@ -22,7 +22,7 @@ func TestWatchOfManyPagesMissesNothingAndRepeatsNothing(t *testing.T) {
 	for range count {
 		creating.Go(func() error {
 			_, err := house.CreateAuction(ctx, &schema.CreateAuctionT{
-				Creator: schema.Initiator, StartTime: atOnce(), EndTime: schema.Lasting(time.Hour), Name: "Vase", Description: "Blue",
+				Creator: schema.Initiator, StartTime: after(0), EndTime: schema.Lasting(time.Hour), Name: "Vase", Description: "Blue",
 			})
 			return err
 		})

@@ -6,9 +6,10 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/mattn/go-runewidth"
 )
 
 // printer writes results for people or, with --json, for scripts. All output
@@ -44,16 +45,25 @@ func printTable[Row tableRow](p *printer, columns []string, rows []Row) error {
 	if p.json {
 		return p.encode(rows)
 	}
-	table := tabwriter.NewWriter(p.w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, strings.Join(columns, "\t"))
+	lines, widths := [][]string{columns}, make([]int, len(columns))
 	for _, row := range rows {
-		cells := row.cells()
-		for i, cell := range cells {
-			cells[i] = escape(cell, goEscape)
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
+		lines = append(lines, row.cells())
 	}
-	return table.Flush()
+	for _, cells := range lines {
+		for i := range cells {
+			cells[i] = escape(cells[i], goEscape)
+			widths[i] = max(widths[i], runewidth.StringWidth(cells[i])) // some characters take two columns
+		}
+	}
+	var table strings.Builder
+	for _, cells := range lines {
+		for i := range len(cells) - 1 {
+			cells[i] = runewidth.FillRight(cells[i], widths[i])
+		}
+		table.WriteString(strings.Join(cells, "  ") + "\n")
+	}
+	_, err := io.WriteString(p.w, table.String())
+	return err
 }
 
 // escape spells out the characters that a terminal would obey and not show.

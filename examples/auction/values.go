@@ -65,9 +65,9 @@ func (v *momentValue) Set(text string) error {
 	date, dateErr := time.Parse(time.RFC3339, strings.Replace(v.typed, " ", "T", 1))
 	switch {
 	case v.typed == "NOW":
-		v.moment = atOnce()
+		v.moment = after(0)
 	case delay.Set(text) == nil:
-		v.moment = schema.FromNow(time.Duration(delay))
+		v.moment = after(time.Duration(delay))
 	case dateErr == nil:
 		v.moment = schema.At(date)
 	default:
@@ -76,5 +76,8 @@ func (v *momentValue) Set(text string) error {
 	return nil
 }
 
-// atOnce is the earliest start that the house accepts.
-func atOnce() *schema.MomentT { return schema.FromNow(time.Nanosecond) }
+// after counts a delay from the earliest start that the house accepts, so that
+// "now" and 0s are in time, and --end 20s means the same as --duration 20s.
+func after(delay time.Duration) *schema.MomentT {
+	return schema.FromNow(max(delay, delay+time.Nanosecond)) // the longest would overflow
+}

@@ -29,7 +29,7 @@ type Compactor struct {
 	alarm atomic.Pointer[string]
 }
 
-// Run takes snapshots as they come due, until ctx ends.
+// Run takes snapshots as they come due, until ctx ends and none is being written.
 func (c *Compactor) Run(ctx context.Context) {
 	c.Policy.Taken(Point{Bytes: c.Replica.Progress().LoadedLogBytes})
 	for wait, retry := checkInterval, firstRetry; ; {
@@ -38,7 +38,7 @@ func (c *Compactor) Run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		}
-		if at, due := c.observe(); due && c.snapshot(ctx, at) != nil {
+		if at, due := c.observe(); due && c.snapshot(at) != nil {
 			wait, retry = retry, min(2*retry, lastRetry)
 		} else {
 			wait, retry = checkInterval, firstRetry
@@ -47,9 +47,9 @@ func (c *Compactor) Run(ctx context.Context) {
 }
 
 // SnapshotNow takes a snapshot, if there is anything new. It must not overlap Run.
-func (c *Compactor) SnapshotNow(ctx context.Context) {
+func (c *Compactor) SnapshotNow() {
 	if at, _ := c.observe(); at.Bytes > c.Policy.snapshotAt {
-		_ = c.snapshot(ctx, at) // it is logged, and the log still holds everything
+		_ = c.snapshot(at) // it is logged, and the log still holds everything
 	}
 }
 
@@ -67,17 +67,15 @@ func (c *Compactor) observe() (at Point, due bool) {
 	return at, c.Policy.Observe(at, uint64(progress.SnapshotSize))
 }
 
-func (c *Compactor) snapshot(ctx context.Context, at Point) error {
+func (c *Compactor) snapshot(at Point) error {
 	started, compactTo := time.Now(), c.Policy.CompactTo(at, c.OthersApplied())
-	err := c.Group.Snapshot(ctx, compactTo)
-	switch {
-	case err == nil:
-		c.Policy.Taken(at)
-		c.alarm.Store(nil)
-		c.Log.Debug().Uint64("index", at.Index).Uint64("compacted", compactTo).Dur("took", time.Since(started)).Msg("took a snapshot")
-	case ctx.Err() == nil:
+	if err := c.Group.Snapshot(compactTo); err != nil {
 		c.alarm.Store(new("the last snapshot failed: " + err.Error()))
 		c.Log.Error().Err(err).Msg("a snapshot failed; the log is kept, and grows until one succeeds")
+		return err
 	}
-	return err
+	c.Policy.Taken(at)
+	c.alarm.Store(nil)
+	c.Log.Debug().Uint64("index", at.Index).Uint64("compacted", compactTo).Dur("took", time.Since(started)).Msg("took a snapshot")
+	return nil
 }

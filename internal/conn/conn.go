@@ -39,6 +39,7 @@ type Conn struct {
 	socket net.Conn
 	reader *wire.FrameReader
 	heard  atomic.Bool
+	held   atomic.Bool
 
 	writing sync.Mutex
 	frames  wire.Frames
@@ -87,7 +88,10 @@ func (c *Conn) Read() (wire.Header, []byte, error) {
 }
 
 // TakeHeard reports whether any byte has been read since the last call.
-func (c *Conn) TakeHeard() bool { return c.heard.Swap(false) }
+func (c *Conn) TakeHeard() bool { return c.heard.Swap(false) || c.held.Load() }
+
+// SetHeld says that the owner is making the other end wait, which must not count as its silence.
+func (c *Conn) SetHeld(held bool) { c.held.Store(held) }
 
 // Write sends one frame.
 func (c *Conn) Write(header wire.Header, body []byte) error {

@@ -2,25 +2,15 @@
 package dial
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/conn"
-)
-
-const (
-	// A frozen member accepts connections and never answers, so the first
-	// attempts are short. They grow only while nobody answers in time.
-	firstAttemptTimeout = 500 * time.Millisecond
-	lastAttemptTimeout  = 8 * time.Second
-
-	firstPause = 5 * time.Millisecond
-	lastPause  = 200 * time.Millisecond
 )
 
 // ErrOtherCluster means that every known address belongs to another cluster.
@@ -54,7 +44,7 @@ func NewFinder(seeds []string, options Options) *Finder {
 	return &Finder{local: options.Local, seeds: seeds, clusterID: options.ClusterID}
 }
 
-// ClusterID is empty until it is given or a member has accepted a connection.
+// ClusterID is empty until it is given or a member has answered.
 func (f *Finder) ClusterID() string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -75,48 +65,6 @@ func (f *Finder) Suspect(address string) {
 	f.suspect = address
 }
 
-// Search says what to look for.
-type Search struct {
-	Endpoint conn.Endpoint
-	// Only, if set, is the one address to try.
-	Only string
-	// Impatient returns the first refusal that is not temporary.
-	Impatient bool
-	// Failed, if set, is told of each attempt that fails.
-	Failed func(error)
-}
-
-// Find tries members until one accepts, ctx ends or there is no hope.
-// It returns the socket and its address.
-func (f *Finder) Find(ctx context.Context, search Search) (net.Conn, string, error) {
-	if f.local != nil {
-		socket, err := f.local(search.Endpoint)
-		return socket, "", err
-	}
-	timeout, cause := firstAttemptTimeout, errors.New("no member was tried")
-	for pause := firstPause; ; pause = min(pause*3/2, lastPause) {
-		r := round{finder: f, search: search, timeout: timeout, queue: f.candidates(search)}
-		socket, address, err := r.run(ctx)
-		if socket != nil || err != nil {
-			return socket, address, err
-		}
-		if r.cause != nil {
-			cause = r.cause
-			if search.Failed != nil {
-				search.Failed(cause)
-			}
-		}
-		if r.slow {
-			timeout = min(2*timeout, lastAttemptTimeout)
-		}
-		select {
-		case <-ctx.Done():
-			return nil, "", fmt.Errorf("%w; last: %v", context.Cause(ctx), cause) //nolint:errorlint // the cause is for people only
-		case <-time.After(pause):
-		}
-	}
-}
-
 func (f *Finder) candidates(search Search) []string {
 	if search.Only != "" {
 		return []string{search.Only}
@@ -131,6 +79,13 @@ func (f *Finder) candidates(search Search) []string {
 		all = append(slices.DeleteFunc(all, func(a string) bool { return a == f.suspect }), f.suspect)
 	}
 	return all
+}
+
+// pin keeps the client to the first cluster that it hears of.
+func (f *Finder) pin(clusterID string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.clusterID = cmp.Or(f.clusterID, clusterID)
 }
 
 func (f *Finder) accepted(address string, endpoint conn.Endpoint, greeting conn.Greeting) {

@@ -21,6 +21,8 @@ import (
 type Topic struct {
 	Owner uint64
 	Name  string
+
+	splitAt uint64 // if not 0, this is an old part of the topic; see splitOff
 }
 
 // Hub holds the topics that have subscriptions.
@@ -32,6 +34,7 @@ type Hub struct {
 	notify func(session uint64)
 	topics map[Topic]*topic
 	last   uint64   // the number of the latest event
+	size   int64    // of all topics
 	dirty  []*topic // those that Settle must look at
 }
 
@@ -73,11 +76,14 @@ func (h *Hub) Publish(key Topic, payload []byte) {
 		return
 	}
 	h.last++
-	t.add(event{number: h.last, payload: bytes.Clone(payload)})
+	h.add(t, event{number: h.last, payload: bytes.Clone(payload)})
 	t.grown = true
 	h.markDirty(t)
 	if t.size > h.MaxLag {
-		h.endLaggards(t)
+		h.limitTopic(t)
+	}
+	if h.size > storedLags*h.MaxLag {
+		h.limitAll()
 	}
 }
 
@@ -90,7 +96,7 @@ func (h *Hub) Settle() {
 				h.notify(s.stream.session)
 			}
 		}
-		t.trim()
+		h.trim(t)
 		t.dirty, t.grown = false, false
 		if len(t.subscriptions) == 0 {
 			delete(h.topics, t.key)
@@ -116,28 +122,14 @@ func (h *Hub) markDirty(t *topic) {
 	}
 }
 
-// endLaggards brings t back under MaxLag.
-func (h *Hub) endLaggards(t *topic) {
-	var newestDropped uint64
-	for size, i := t.size, 0; size > h.MaxLag; i++ {
-		size -= t.events[i].size()
-		newestDropped = t.events[i].number
-	}
-	for _, s := range t.subscriptions {
-		if unread := s.eventsAfter(0); len(unread) > 0 && unread[0].number <= newestDropped {
-			s.stream.lagged()
-		}
-	}
-	t.trim()
-}
-
-func (t *topic) add(e event) {
+func (h *Hub) add(t *topic, e event) {
 	t.events = append(t.events, e)
 	t.size += e.size()
+	h.size += e.size()
 }
 
 // trim drops the subscriptions that are finished and the events that none needs.
-func (t *topic) trim() {
+func (h *Hub) trim(t *topic) {
 	oldestNeeded := uint64(unbounded)
 	t.subscriptions = slices.DeleteFunc(t.subscriptions, func(s *subscription) bool {
 		if unread := s.eventsAfter(0); len(unread) > 0 {
@@ -152,6 +144,7 @@ func (t *topic) trim() {
 	})
 	for len(t.events) > 0 && t.events[0].number < oldestNeeded {
 		t.size -= t.events[0].size()
+		h.size -= t.events[0].size()
 		t.events = t.events[1:]
 	}
 	if len(t.events) == 0 {

@@ -98,3 +98,41 @@ func TestAnEventIsStoredOnceAndOnlyTheLaggardIsEnded(t *testing.T) {
 		t.Fatalf("%d bytes are held for nobody", size)
 	}
 }
+
+func TestAFinishedSubscriptionIsNotBehindOnLaterEvents(t *testing.T) {
+	hub, topic := NewHub(func(uint64) {}), Topic{Name: "news"}
+	hub.MaxLag = 10_000
+	finished, reader := hub.NewStream(1), hub.NewStream(2)
+	finished.Subscribe(topic)
+	reader.Subscribe(topic)
+	hub.Publish(topic, []byte("mine"))
+	finished.Unsubscribe(topic)
+	for range 100 {
+		hub.Publish(topic, make([]byte, 952))
+		reader.MarkRead(hub.last)
+		hub.Settle()
+	}
+	var unread []string
+	for _, payload := range finished.After(0) {
+		unread = append(unread, string(payload))
+	}
+	if finished.End() != fb.StreamEndOpen || fmt.Sprint(unread) != "[mine]" || hub.size > 100 {
+		t.Fatalf("the end is %v, %q are unread, and %d bytes are held", finished.End(), unread, hub.size)
+	}
+}
+
+func TestAllTopicsTogetherAreBoundedAndAReaderIsSpared(t *testing.T) {
+	hub := NewHub(func(uint64) {})
+	hub.MaxLag = 10_000
+	reader := hub.NewStream(1)
+	for i := range 100 {
+		topic := Topic{Name: fmt.Sprint(i)}
+		hub.NewStream(2).Subscribe(topic)
+		reader.Subscribe(topic)
+		hub.Publish(topic, make([]byte, 952))
+		reader.MarkRead(hub.last)
+		if hub.Settle(); hub.size > storedLags*hub.MaxLag || reader.End() != fb.StreamEndOpen {
+			t.Fatalf("%d bytes are held, and the reader's end is %v", hub.size, reader.End())
+		}
+	}
+}

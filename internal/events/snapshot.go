@@ -10,15 +10,18 @@ import (
 )
 
 func compareTopics(a, b Topic) int {
-	return cmp.Or(cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Name, b.Name))
+	return cmp.Or(cmp.Compare(a.Owner, b.Owner), cmp.Compare(a.Name, b.Name), cmp.Compare(a.splitAt, b.splitAt))
 }
 
 func (t Topic) save(w *fields.Writer) {
 	w.Uint(t.Owner)
 	w.String(t.Name)
+	w.Uint(t.splitAt)
 }
 
-func loadTopic(r *fields.Reader) Topic { return Topic{Owner: r.Uint(), Name: r.String()} }
+func loadTopic(r *fields.Reader) Topic {
+	return Topic{Owner: r.Uint(), Name: r.String(), splitAt: r.Uint()}
+}
 
 // Freeze captures the stored events without copying them. The returned function
 // may run on another goroutine. Streams are saved by their sessions.
@@ -51,7 +54,7 @@ func (h *Hub) Load(r *fields.Reader) {
 	for range r.Items() {
 		t := h.topic(loadTopic(r))
 		for range r.Items() {
-			t.add(event{number: r.Uint(), payload: r.Bytes()})
+			h.add(t, event{number: r.Uint(), payload: r.Bytes()})
 		}
 	}
 }

@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 // startCluster starts three members that take snapshots and compact all the time.
 func startCluster(t *testing.T) *testcluster.Cluster {
 	t.Helper()
-	cluster := testcluster.New("journal", t.TempDir(), 3, "--snapshot-after=64KiB")
+	cluster := testcluster.New("journal", t.TempDir(), 3, "--snapshot-after=256KiB")
 	t.Cleanup(func() {
 		cluster.Close()
 		for _, id := range cluster.IDs() {

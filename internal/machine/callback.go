@@ -72,6 +72,7 @@ func (m *Machine) attempt(name string, callback func() error) (err error) {
 }
 
 func (m *Machine) reportPanic(name string, value any) {
+	m.Panics++
 	m.log.Error().Str("callback", name).Uint64("position", m.position).Bytes("stack", debug.Stack()).
 		Msgf("the service panicked: %v", value)
 }

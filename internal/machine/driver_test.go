@@ -139,7 +139,7 @@ func (d *driver) results(id service.SessionID) (texts []string) {
 		text := string(payload)
 		if coded, ok := wire.DecodeError(kind, payload).(*service.Error); ok { //nolint:errorlint // it is not wrapped
 			text = coded.Code
-		} else if kind == wire.Refused {
+		} else if kind != wire.Reply {
 			text = "refused"
 		}
 		texts, records = append(texts, text), rest

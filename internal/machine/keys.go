@@ -60,7 +60,7 @@ func (m *Machine) deliverOnce(s *Session, key string, msg []byte) result {
 	id, messageHash := keyID{caller: s.Caller, key: key}, xxh3.Hash(msg)
 	if first := m.keys.results[id]; first != nil {
 		if first.messageHash != messageHash {
-			return refusal(fmt.Sprintf("the idempotency key %q was used for a different message", key))
+			return result{kind: wire.KeyReused}
 		}
 		return first.result
 	}

@@ -25,6 +25,8 @@ const MaxTimersPerEntry = 4096
 type Machine struct {
 	// Replaying silences the service's logger.
 	Replaying bool
+	// Panics counts the callbacks that have panicked since this machine was made.
+	Panics int
 
 	service hooks
 	cluster *cluster

@@ -6,8 +6,8 @@ import (
 	"github.com/lockstep/lockstep/service"
 )
 
-// entryOverhead is about what the log store adds to an entry.
-const entryOverhead = 128
+// entryOverhead is about the most that the log store adds to an entry, in padding.
+const entryOverhead = 4096
 
 // Progress is what the node needs to know of a machine between entries.
 type Progress struct {

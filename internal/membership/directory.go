@@ -24,8 +24,10 @@ const (
 	raftName     = "raft"
 )
 
-// ignoredNames may be in a directory that still counts as empty.
-var ignoredNames = []string{lockName, identityName + durable.TempSuffix, "lost+found", ".DS_Store"}
+// Ignored reports whether a directory that holds this name still counts as empty.
+func Ignored(name string) bool {
+	return slices.Contains([]string{lockName, identityName + durable.TempSuffix, "lost+found", ".DS_Store"}, name)
+}
 
 // Identity is the content of a data directory's identity file.
 type Identity struct {
@@ -78,7 +80,7 @@ func (d *Directory) checkOurs() error {
 	}
 	var names []string
 	for _, entry := range entries {
-		if !slices.Contains(ignoredNames, entry.Name()) {
+		if !Ignored(entry.Name()) {
 			names = append(names, entry.Name())
 		}
 	}

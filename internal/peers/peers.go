@@ -5,11 +5,14 @@ package peers
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"iter"
+	"maps"
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -52,8 +55,11 @@ type Report struct {
 	readAt    time.Time // on the monotonic clock
 }
 
-// ClockNow estimates the member's clock, whatever has happened to ours since.
-func (r *Report) ClockNow() time.Time { return r.Clock.Add(time.Since(r.readAt)) }
+// agrees compares now with an estimate of the member's clock, which holds whatever
+// has happened to ours since.
+func (r *Report) agrees(now time.Time, tolerance time.Duration) bool {
+	return r.Clock.Add(time.Since(r.readAt)).Sub(now).Abs() <= tolerance
+}
 
 // Set is the other members.
 type Set struct {
@@ -69,9 +75,9 @@ type peer struct {
 // NewSet returns a set of the given members, apart from self.
 func NewSet(self uint64, addresses map[uint64]string) *Set {
 	s := &Set{}
-	for member, address := range addresses {
+	for _, member := range slices.Sorted(maps.Keys(addresses)) {
 		if member != self {
-			s.peers = append(s.peers, &peer{member: member, address: address})
+			s.peers = append(s.peers, &peer{member: member, address: addresses[member]})
 		}
 	}
 	return s
@@ -163,11 +169,36 @@ func (s *Set) Of(clusterID string) iter.Seq[*Report] {
 func (s *Set) Confirm(clusterID string, now time.Time, tolerance time.Duration) bool {
 	agreeing := 1
 	for report := range s.Of(clusterID) {
-		if report.ClockNow().Sub(now.Round(0)).Abs() <= tolerance {
+		if report.agrees(now, tolerance) {
 			agreeing++
 		}
 	}
 	return agreeing > (len(s.peers)+1)/2
+}
+
+// Contradict reports whether any member's clock is further than tolerance from now.
+func (s *Set) Contradict(clusterID string, now time.Time, tolerance time.Duration) bool {
+	for report := range s.Of(clusterID) {
+		if !report.agrees(now, tolerance) {
+			return true
+		}
+	}
+	return false
+}
+
+// Problems names each member that is not where it should be.
+func (s *Set) Problems(clusterID string) (problems []string) {
+	for _, p := range s.peers {
+		switch report := p.report.Load(); {
+		case report == nil || !report.Reachable:
+			problems = append(problems, fmt.Sprintf("member %d cannot be reached at %s", p.member, p.address))
+		case report.Member != p.member:
+			problems = append(problems, fmt.Sprintf("member %d answers at %s, in place of member %d: check the member list", report.Member, p.address, p.member))
+		case report.ClusterID != clusterID && report.ClusterID != "":
+			problems = append(problems, fmt.Sprintf("member %d belongs to cluster %s, and this one to %s: check their directories", p.member, report.ClusterID, clusterID))
+		}
+	}
+	return problems
 }
 
 // LeastApplied is the index that every other member is known to have applied.

@@ -23,6 +23,7 @@ const (
 // Group is this member's replica of one Raft log.
 type Group struct {
 	engine  *dragonboat.NodeHost
+	halted  context.Context
 	id      uint64
 	session *client.Session
 	adapter *adapter
@@ -107,11 +108,11 @@ func (g *Group) CatchUp(ctx context.Context) error {
 
 // Snapshot saves the state machine, and then removes the log up to compactTo,
 // which is 0 or below the last index applied. If it fails the log is kept.
-func (g *Group) Snapshot(ctx context.Context, compactTo uint64) error {
+func (g *Group) Snapshot(compactTo uint64) error {
 	g.adapter.saveError.Store(nil)
 	option := dragonboat.SnapshotOption{OverrideCompactionOverhead: compactTo > 0, CompactionIndex: compactTo}
 	request, err := g.engine.RequestSnapshot(g.id, option, snapshotTimeout)
-	err = await(ctx, request, err)
+	err = await(g.halted, request, err)
 	if cause := g.adapter.saveError.Load(); cause != nil {
 		return *cause
 	}

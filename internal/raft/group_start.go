@@ -39,9 +39,10 @@ func (h *Host) StartGroup(ctx context.Context, cfg GroupConfig) (_ *Group, err e
 	}
 	g := &Group{
 		engine:  h.engine,
+		halted:  h.halted,
 		id:      cfg.ID,
 		session: h.engine.GetNoOPSession(cfg.ID),
-		adapter: &adapter{state: cfg.State, snapshotDir: h.layout.snapshotDir(cfg.ID, h.config.ReplicaID)},
+		adapter: &adapter{state: cfg.State, backlog: &h.backlog, snapshotDir: h.layout.snapshotDir(cfg.ID, h.config.ReplicaID)},
 	}
 	err = h.engine.StartConcurrentReplica(founders, false,
 		func(uint64, uint64) sm.IConcurrentStateMachine { return g.adapter },
@@ -92,12 +93,16 @@ func (h *Host) checkStored(cfg GroupConfig) error {
 
 // awaitStored waits until a new group's first state has been synced.
 func (h *Host) awaitStored(ctx context.Context, groupID uint64) error {
-	for !h.store.hasState(groupID, h.config.ReplicaID) {
+	for {
+		if _, err := h.store.ReadRaftState(groupID, h.config.ReplicaID, 0); err == nil {
+			return nil
+		}
 		select {
 		case <-time.After(time.Millisecond):
+		case <-h.halted.Done():
+			return context.Cause(h.halted)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
-	return nil
 }

@@ -4,6 +4,7 @@ package raft
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/raft/transport"
+	"github.com/lockstep/lockstep/internal/raft/wal"
 	"github.com/lockstep/lockstep/internal/signal"
 )
 
@@ -42,7 +44,9 @@ type Config struct {
 	Resolve func(replicaID uint64) (address string, ok bool)
 	// ElectionTimeout is the least silence after which a follower stands for election.
 	ElectionTimeout time.Duration
-	Log             zerolog.Logger
+	// Fail is told if the disk fails. The host then stands still for good.
+	Fail func(error)
+	Log  zerolog.Logger
 }
 
 // Host is a member's Raft engine, log store and transport.
@@ -53,6 +57,8 @@ type Host struct {
 	store     *store
 	transport *transport.Transport
 	leaders   leaderListener
+	backlog   backlog
+	halted    context.Context
 }
 
 // leaderListener only signals, since Raft waits for it.
@@ -69,8 +75,17 @@ func StartHost(cfg Config) (_ *Host, err error) {
 	if h.layout, err = prepareLayout(cfg.Dir, deployment); err != nil {
 		return nil, err
 	}
-	h.store = &store{layout: h.layout}
-	h.transport = transport.New(cfg.ClusterID, cfg.Resolve, cfg.Log)
+	log, err := wal.Open(h.layout.logDir)
+	if err != nil {
+		return nil, err
+	}
+	halted, halt := context.WithCancelCause(context.Background())
+	h.halted, h.store = halted, &store{Store: log, layout: h.layout, backlog: &h.backlog, halt: func(err error) {
+		halt(err)
+		cfg.Fail(err)
+		select {}
+	}}
+	h.transport = transport.New(cfg.ClusterID, cfg.Resolve, h.backlog.awaitRoom, cfg.Log)
 	h.engine, err = dragonboat.NewNodeHost(config.NodeHostConfig{
 		DeploymentID:        deployment,
 		NodeHostDir:         h.layout.engineDir,
@@ -83,10 +98,10 @@ func StartHost(cfg Config) (_ *Host, err error) {
 			LogDBFactory:     storeFactory{h.store},
 			TransportFactory: h.transport,
 			Engine:           config.EngineConfig{ExecShards: 1, CommitShards: 1, ApplyShards: 1, SnapshotShards: 2, CloseShards: 1},
-			LogDB:            storeConfig(),
 		},
 	})
 	if h.engine == nil { // it can return neither a host nor an error
+		_ = log.Close()
 		return nil, fmt.Errorf("cannot open the Raft state in %s: %w", cfg.Dir, cmp.Or(err, errors.New("its files are unreadable")))
 	}
 	return h, nil
@@ -103,9 +118,21 @@ func (h *Host) Serve(endpoint conn.Endpoint, socket net.Conn) { h.transport.Serv
 func (h *Host) Withdraw() { h.transport.Stop() }
 
 // Close stops every group. Call it once, when nothing uses them any more.
-func (h *Host) Close() (err error) {
-	defer recoverAsError(&err)
+func (h *Host) Close() error {
 	h.Withdraw()
+	closed := make(chan error, 1)
+	go func() { closed <- h.closeEngine() }()
+	select {
+	case err := <-closed:
+		return errors.Join(err, h.store.Store.Close())
+	case <-h.halted.Done(): // the engine waits for a goroutine that never returns
+		_ = h.store.Store.Close() // it fails as before
+		return context.Cause(h.halted)
+	}
+}
+
+func (h *Host) closeEngine() (err error) {
+	defer recoverAsError(&err)
 	h.engine.Close()
 	return nil
 }

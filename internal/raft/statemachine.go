@@ -29,6 +29,7 @@ const acceptedValue = 1
 // write a snapshot without stopping.
 type adapter struct {
 	state       StateMachine
+	backlog     *backlog
 	snapshotDir string
 	saveError   atomic.Pointer[error] // why the last snapshot was aborted
 }
@@ -38,6 +39,7 @@ func (a *adapter) Update(entries []sm.Entry) ([]sm.Entry, error) {
 		if a.state.Apply(entry.Index, entry.Cmd) {
 			entries[i].Result.Value = acceptedValue
 		}
+		a.backlog.applied(entry.Index)
 	}
 	return entries, nil
 }

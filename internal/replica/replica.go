@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -38,8 +39,8 @@ type Replica struct {
 	machine   *machine.Machine
 	failed    bool // the machine cannot follow the log any further
 	replayEnd uint64
-	loadedAt  uint64 // log bytes
-	watchers  map[service.SessionID]signal.Signal
+	loadedAt  uint64                                // log bytes
+	watchers  map[service.SessionID][]signal.Signal // several while connections overlap
 
 	// These are read without mu, which a slow service may hold for long.
 	progress     atomic.Pointer[Progress]
@@ -53,7 +54,7 @@ func New(newService func() service.ClusteredService, log zerolog.Logger, fail fu
 	if err != nil {
 		return nil, err
 	}
-	r := &Replica{newService: newService, log: log, fail: fail, machine: m, watchers: map[service.SessionID]signal.Signal{}}
+	r := &Replica{newService: newService, log: log, fail: fail, machine: m, watchers: map[service.SessionID][]signal.Signal{}}
 	r.publish(0)
 	return r, nil
 }
@@ -72,16 +73,16 @@ func (r *Replica) Read(read func(*machine.Machine)) {
 	read(r.machine)
 }
 
-// Watch notifies wake of news for a session's client, until stop is called or
-// the session is watched again.
+// Watch notifies wake of news for a session's client, until stop is called.
 func (r *Replica) Watch(id service.SessionID, wake signal.Signal) (stop func()) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.watchers[id] = wake
+	r.watchers[id] = append(r.watchers[id], wake)
 	return func() {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		if r.watchers[id] == wake {
+		r.watchers[id] = slices.DeleteFunc(r.watchers[id], func(other signal.Signal) bool { return other == wake })
+		if len(r.watchers[id]) == 0 {
 			delete(r.watchers, id)
 		}
 	}
@@ -109,7 +110,7 @@ func (r *Replica) Apply(index uint64, entry []byte) bool {
 		return false
 	}
 	r.publish(index)
-	r.machine.TakeTouched(func(id service.SessionID) { r.watchers[id].Notify() })
+	r.machine.TakeTouched(r.notify)
 	return accepted
 }
 
@@ -152,7 +153,13 @@ func (r *Replica) Restore(name string, in io.Reader) {
 	r.machine, r.loadedAt = m, m.Progress().LogBytes
 	r.snapshotSize.Store(counted.size)
 	r.publish(r.progress.Load().Index)
-	for _, wake := range r.watchers {
+	for id := range r.watchers {
+		r.notify(id)
+	}
+}
+
+func (r *Replica) notify(id service.SessionID) {
+	for _, wake := range r.watchers[id] {
 		wake.Notify()
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
+	"github.com/lockstep/lockstep/internal/console"
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/service"
 )
@@ -32,13 +33,13 @@ type Cluster struct {
 }
 
 // New founds a cluster at the start of the year 2030, UTC.
-// The service's log goes to t.
+// The service's log goes to t, and a panic in a callback fails it.
 func New(t testing.TB, newService func() service.ClusteredService) *Cluster {
 	t.Helper()
 	c := &Cluster{
 		t:          t,
 		newService: newService,
-		log:        zerolog.New(zerolog.NewTestWriter(t)),
+		log:        zerolog.New(console.New(zerolog.NewTestWriter(t), false)),
 		service:    newService(),
 		entry:      wire.NewEntryBuilder(),
 		now:        time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC),
@@ -108,6 +109,8 @@ func (c *Cluster) Restore() {
 
 // Query calls OnQuery. Its error is a [*service.Error], as a client's would be.
 func (c *Cluster) Query(q []byte) ([]byte, error) {
+	c.t.Helper()
+	defer c.checkPanics()
 	return decodeResult(c.machine.Query(nil, machine.Caller{}, q))
 }
 
@@ -121,7 +124,15 @@ func (c *Cluster) commit() {
 		if _, err := c.machine.Apply(c.entry.Finish()); err != nil {
 			c.t.Fatal(err)
 		}
+		c.checkPanics()
 		c.machine.TakeTouched(func(service.SessionID) {})
+	}
+}
+
+func (c *Cluster) checkPanics() {
+	c.t.Helper()
+	if c.machine.Panics > 0 {
+		c.t.Fatal("the service panicked; the stack is above")
 	}
 }
 

@@ -32,7 +32,7 @@ func TestErrorsLookAsTheyWouldToAClient(t *testing.T) {
 	if _, err := s.Call([]byte("fail NO why")); !errors.Is(err, &service.Error{Code: "NO"}) {
 		t.Fatal(err)
 	}
-	if _, err := c.Query([]byte("panic")); !errors.Is(err, &service.Error{Code: service.CodePanic}) {
+	if _, err := c.Query([]byte("what")); service.CodeOf(err) != "UNKNOWN" {
 		t.Fatal(err)
 	}
 	s.Close()
@@ -47,6 +47,36 @@ func TestALeaderTasksSessionEndsWithItsLeader(t *testing.T) {
 	c.NewLeader()
 	if reason, _ := task.Closed(); reason != service.ClosedByNewLeader {
 		t.Fatal(reason)
+	}
+}
+
+func TestKeysAndExpiryWorkAsInACluster(t *testing.T) {
+	c := servicetest.New(t, testservice.New)
+	for range 2 {
+		s := c.Open()
+		total, err := s.CallWithKey("k", []byte("add 1"))
+		s.Expire()
+		if reason, _ := s.Closed(); string(total) != "1" || reason != service.ClosedByTimeout {
+			t.Fatal(string(total), reason, err)
+		}
+	}
+}
+
+// recorder is a test whose failure is what another test looks for.
+type recorder struct {
+	testing.TB
+
+	failure string
+}
+
+func (r *recorder) Fatal(args ...any) { r.failure = fmt.Sprint(args...) }
+
+func TestAPanicInATimerFailsTheTest(t *testing.T) {
+	inner := &recorder{TB: t}
+	c := servicetest.New(inner, testservice.New)
+	_, _ = c.Open().Call([]byte("timer 1h panic"))
+	if c.Advance(time.Hour); inner.failure == "" {
+		t.Fatal("the test passed")
 	}
 }
 

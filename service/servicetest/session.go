@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/service"
 )
 
-// Session is a client of a test's cluster. It never times out.
+// Session is a client of a test's cluster. It times out only by Expire.
 type Session struct {
 	cluster    *Cluster
 	id         service.SessionID
@@ -53,6 +53,12 @@ func (s *Session) Call(msg []byte) ([]byte, error) {
 	return s.request(wire.Message, msg)
 }
 
+// CallWithKey is Call with an idempotency key.
+func (s *Session) CallWithKey(key string, msg []byte) ([]byte, error) {
+	s.cluster.t.Helper()
+	return s.request(wire.KeyedMessage, append(wire.AppendName(nil, key), msg...))
+}
+
 // Watch applies msg, unless that is empty, and opens a stream of the topic's later events.
 func (s *Session) Watch(topic string, msg []byte) (first []byte, stream *Stream, err error) {
 	s.cluster.t.Helper()
@@ -70,6 +76,13 @@ func (s *Session) Events() *Stream { return &Stream{session: s, id: wire.OwnStre
 func (s *Session) Close() {
 	s.cluster.t.Helper()
 	_, _ = s.request(wire.Close, nil) // it fails only if the session has ended already
+}
+
+// Expire ends the session as if its client had gone silent.
+func (s *Session) Expire() {
+	s.cluster.t.Helper()
+	s.cluster.entry.Entry.Expired = []uint64{s.id}
+	s.cluster.commit()
 }
 
 // Closed reports whether the session has ended, and why.

@@ -25,6 +25,10 @@ func (t *Transport) Serve(endpoint conn.Endpoint, socket net.Conn) {
 			t.log.Trace().Err(err).Stringer("from", socket.RemoteAddr()).Msg("a Raft connection ended")
 			return
 		}
+		// Giving up frees this goroutine if the sender has. If not, it dials again.
+		if endpoint == conn.RaftMessages && !t.awaitRoom(connLimits.Silence) {
+			return
+		}
 	}
 }
 

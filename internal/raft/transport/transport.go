@@ -38,6 +38,7 @@ func parseName(name string) (replicaID uint64, ok bool) {
 type Transport struct {
 	clusterID string
 	resolve   func(replicaID uint64) (address string, ok bool)
+	awaitRoom func(timeout time.Duration) bool
 	log       zerolog.Logger
 
 	onMessages raftio.MessageHandler
@@ -48,8 +49,9 @@ type Transport struct {
 }
 
 // New returns a transport that talks only to members of the given cluster.
-func New(clusterID string, resolve func(replicaID uint64) (address string, ok bool), log zerolog.Logger) *Transport {
-	return &Transport{clusterID: clusterID, resolve: resolve, log: log}
+// After each batch of messages it reads no more until awaitRoom returns.
+func New(clusterID string, resolve func(replicaID uint64) (address string, ok bool), awaitRoom func(time.Duration) bool, log zerolog.Logger) *Transport {
+	return &Transport{clusterID: clusterID, resolve: resolve, awaitRoom: awaitRoom, log: log}
 }
 
 // Create implements [config.TransportFactory].
