@@ -32,8 +32,8 @@ func outcome(err error) string {
 	return strings.Join(classes, " and ")
 }
 
-func callOutcome(ctx context.Context, c testnodes.Client, msg string, options ...client.CallOption) string {
-	_, err := c.Call(ctx, []byte(msg), options...)
+func callOutcome(ctx context.Context, c testnodes.Client, msg string) string {
+	_, err := c.Call(ctx, []byte(msg))
 	return outcome(err)
 }
 

@@ -1,11 +1,15 @@
 package wal
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
+
+	pb "github.com/lni/dragonboat/v4/raftpb"
 )
 
 var seeds = flag.Uint64("seeds", 25, "how many seeded runs TestPowerCuts makes")
@@ -129,6 +133,22 @@ func TestPowerCutsLoseNothingSyncedAndTearNoBatch(t *testing.T) {
 				t.Fatalf("only %d power cuts were tried", cuts)
 			}
 		})
+	}
+}
+
+func TestTwoTornWritesAtOnePlaceDoNotAddUpToABatch(t *testing.T) {
+	r := newRun(t, 1)
+	r.steps(1)
+	for _, lostSector := range []int64{1, 2} {
+		seg := r.store.active()
+		start := seg.end
+		before := slices.Clone(r.disk.names[seg.name()].content[start+lostSector*sectorSize:][:sectorSize])
+		entry := pb.Entry{Index: 1, Term: 1, Cmd: bytes.Repeat([]byte{byte(lostSector)}, 3000)}
+		r.must(r.store.SaveRaftState([]pb.Update{{ShardID: modelGroups, EntriesToSave: []pb.Entry{entry}}}, 1))
+		copy(r.disk.names[seg.name()].content[start+lostSector*sectorSize:], before)
+		if r.reopen(); r.store.active().end != start {
+			t.Fatalf("the log ends at %d, not %d", r.store.active().end, start)
+		}
 	}
 }
 

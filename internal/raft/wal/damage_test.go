@@ -107,7 +107,7 @@ func TestMissingOrShortFilesNeverLoseAnythingSilently(t *testing.T) {
 			}
 		}
 		for _, size := range []int{0, 100, blockSize, 3 * blockSize} {
-			r.expectWholeOrRefused(func(d *fakeDisk) { d.names[names[from]].content = d.names[names[from]].content[:size] })
+			_ = r.expectWholeOrRefused(func(d *fakeDisk) { d.names[names[from]].content = d.names[names[from]].content[:size] })
 		}
 	}
 }
