@@ -109,10 +109,10 @@ func (g *Group) CatchUp(ctx context.Context) error {
 // Snapshot saves the state machine, and then removes the log up to compactTo,
 // which is 0 or below the last index applied. If it fails the log is kept.
 func (g *Group) Snapshot(compactTo uint64) error {
-	g.adapter.saveError.Store(nil)
 	option := dragonboat.SnapshotOption{OverrideCompactionOverhead: compactTo > 0, CompactionIndex: compactTo}
 	request, err := g.engine.RequestSnapshot(g.id, option, snapshotTimeout)
 	err = await(g.halted, request, err)
+	// With no new entry dragonboat does not try again, so the last failure stands.
 	if cause := g.adapter.saveError.Load(); cause != nil {
 		return *cause
 	}

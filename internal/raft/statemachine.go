@@ -52,6 +52,7 @@ func (a *adapter) SaveSnapshot(prepared any, out io.Writer, _ sm.ISnapshotFileCo
 		a.saveError.Store(&err)
 		return sm.ErrSnapshotAborted // the one error that keeps the process and the log
 	}
+	a.saveError.Store(nil)
 	return nil
 }
 
