@@ -1,0 +1,109 @@
+package order
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/lint/internal/flow"
+	"github.com/lockstep/lockstep/lint/internal/ir"
+	"github.com/lockstep/lockstep/lint/internal/known"
+)
+
+// comparison returns the two values that s puts in order, if it does.
+func comparison(s *flow.Site) []*flow.Site {
+	switch {
+	case s.Op == ir.Binary && slices.Contains([]string{"<", "<=", ">", ">=", "-"}, s.Text):
+		return s.Operands()
+	case s.Call != nil && known.Compares(s.Call.Symbol) && len(s.Call.Args) == 2:
+		return s.Call.Args
+	}
+	return nil
+}
+
+// same reports whether two sites compute the same expression.
+func same(a, b *flow.Site, depth int) bool {
+	if a, b = a.Source(), b.Source(); a == b {
+		return true
+	}
+	switch a.Op {
+	case ir.Alloc, ir.Param, ir.FreeVar, ir.Phi, ir.MapNext:
+		return false
+	}
+	return depth < maxTrace && len(a.Args)+len(a.Text)+len(a.Symbol.Name) > 0 && a.Op == b.Op && a.Text == b.Text && a.Symbol == b.Symbol &&
+		slices.EqualFunc(a.Operands(), b.Operands(), func(x, y *flow.Site) bool { return same(x, y, depth+1) })
+}
+
+// origins returns the values that the seeds are copies of. The parts of a split
+// string share one node without being equal, so the search stops short of them.
+func origins(seeds ...*flow.Node) *flow.Set {
+	return flow.Backward(func(e flow.Edge) bool {
+		return e.Kind == flow.Copy && e.From.Site.Op != ir.Const && (!e.From.Foreign || e.From.Slot != ir.Elem || e.From.Site.Call == nil || e.From.Site.Call.Symbol.Pkg == "reflect")
+	}, seeds...)
+}
+
+// spellings is origins, also looking through concatenation and formatting.
+func spellings(seeds ...*flow.Node) *flow.Set {
+	return flow.Backward(func(e flow.Edge) bool {
+		s := e.Site
+		return e.Kind == flow.Copy || e.Kind == flow.Data && (s.Text == ir.Recoded || s.Op == ir.Binary && s.Type.Kind == ir.String ||
+			s.Call != nil && known.Spells(s.Call.Symbol))
+	}, seeds...)
+}
+
+// identify reports whether no two entries of the map agree in all the values.
+func (f *finder) identify(m walkedMap, values ...*flow.Site) bool {
+	var seeds []*flow.Node
+	for _, v := range values {
+		seeds = append(seeds, flow.Parts(v.Node).Nodes...)
+		if v.Op == ir.Slice { // an array, as in bytes.Compare(a[:], b[:])
+			seeds = append(seeds, v.Node.Targets...)
+		}
+	}
+	if m.key != nil && f.covers(spellings(seeds...), m.key, m.keyType) {
+		return true
+	}
+	from := origins(seeds...)
+	for _, object := range m.maps {
+		// A field that was stored under its own value: orders[o.ID] = o.
+		if keys := object.Child(ir.Key); keys != nil && m.keyType.Kind != ir.Struct && from.HasAny(origins(keys).Nodes) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(from.Nodes, func(n *flow.Node) bool { return f.isSerial(n, from) })
+}
+
+// covers reports whether set holds n, whose type is t, or each of its fields.
+func (f *finder) covers(set *flow.Set, n *flow.Node, t *ir.Type) bool {
+	if n == nil || set.Has(n) {
+		return n != nil
+	}
+	return len(t.Fields) > 0 && !slices.ContainsFunc(t.Fields, func(field ir.Field) bool {
+		return !f.covers(set, n.Child(field.Slot), f.Program.Type(field.Type))
+	})
+}
+
+// isSerial reports whether n is a number that is given out only once: an id from
+// the framework, or the value of a counter that there is just one of.
+func (f *finder) isSerial(n *flow.Node, from *flow.Set) bool {
+	if c := n.Site.Call; c != nil && known.IsUnique(c.Symbol) {
+		return true
+	}
+	if n.Parent == nil || n.Slot == ir.Elem || n.Site.Frame.Phase.IsCallback() {
+		return false
+	}
+	return slices.ContainsFunc(n.In, func(e flow.Edge) bool {
+		step := e.From.Site
+		return e.Kind == flow.Copy && step.Op == ir.Binary && step.Text == "+" && step.Arg(1).Text == "1" && from.Has(e.From) &&
+			slices.Contains(step.Arg(0).Node.In, flow.Edge{From: n, To: step.Arg(0).Node, Kind: flow.Copy, Site: step.Arg(0)}) &&
+			f.isSingle(n)
+	})
+}
+
+// isSingle reports whether n belongs to no element of a map or slice.
+func (f *finder) isSingle(n *flow.Node) bool {
+	for _, w := range f.Writes {
+		if w.To.Slot == ir.Elem && (w.To.Root() == n.Root() || slices.Contains(w.To.Targets, n.Root())) {
+			return false
+		}
+	}
+	return true
+}

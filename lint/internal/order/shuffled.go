@@ -1,0 +1,202 @@
+package order
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/lint/internal/flow"
+	"github.com/lockstep/lockstep/lint/internal/ir"
+	"github.com/lockstep/lockstep/lint/internal/known"
+)
+
+type shuffleKey struct {
+	walk   *flow.Site
+	memory *flow.Node
+}
+
+func (f *finder) indexSliceUses() {
+	for s := range f.Sites {
+		var slice *flow.Site
+		switch {
+		case s.Op == ir.Address && s.Text == ir.Elem, s.Op == ir.Slice && len(s.Args) > 1 && s.Text != ir.Emptied, s.Op == ir.Compute && s.Text == ir.Recoded:
+			slice = s.Arg(0)
+		case s.Op == ir.Append || s.Op == ir.CopyInto:
+			slice = s.Arg(1)
+		default:
+			continue
+		}
+		for _, memory := range slice.Node.Targets {
+			f.pointers[memory] = append(f.pointers[memory], s)
+		}
+	}
+}
+
+// shuffle is a slice that was filled in the order of a map.
+type shuffle struct {
+	walkedMap
+	filled *flow.Site
+	sorts  []*flow.Call
+	total  []*flow.Call // the sorts that leave no ties
+}
+
+// checkShuffled checks every use of a slice's memory.
+func (f *finder) checkShuffled(m walkedMap, filled *flow.Site, memory *flow.Node) {
+	key := shuffleKey{m.site, memory}
+	if f.shuffled[key] {
+		return
+	}
+	f.shuffled[key] = true
+	s := f.newShuffle(m, filled, memory)
+	for _, use := range f.pointers[memory] {
+		if s.exposedAt(use) && (filled.Op != ir.Store || use != filled.Arg(0)) {
+			f.checkUse(s, use)
+		}
+	}
+	for _, c := range f.Calls {
+		switch {
+		case !c.Read.Has(memory) || c.Behaviour == known.Sort || known.IgnoresOrder(c.Symbol) || !s.exposedAt(c.Site):
+		case c.Behaviour == known.Clone:
+			f.checkShuffled(m, c.Site, c.Site.Node.Targets[0])
+		case c.Behaviour != known.View:
+			f.leakShuffle(s, c.Site, c.Inputs)
+		}
+	}
+	if len(s.total) == 0 && slices.ContainsFunc(memory.Out, func(e flow.Edge) bool { return e.To == f.Output }) {
+		f.leakShuffle(s, filled, f.Output)
+	}
+}
+
+func (f *finder) newShuffle(m walkedMap, filled *flow.Site, memory *flow.Node) *shuffle {
+	s := &shuffle{walkedMap: m, filled: filled}
+	for _, c := range f.Calls {
+		if c.Behaviour != known.Sort || len(c.Args) == 0 || !sorts(c, memory) {
+			continue
+		}
+		s.sorts = append(s.sorts, c)
+		if f.leavesNoTies(m, c, memory) {
+			s.total = append(s.total, c)
+		}
+	}
+	return s
+}
+
+// sorts reports whether memory is the slice that c sorts, and not one inside its elements.
+func sorts(c *flow.Call, memory *flow.Node) bool {
+	return flow.Closure([]*flow.Node{c.Args[0].Node}, func(n *flow.Node, set *flow.Set) {
+		if n.Slot != ir.Elem {
+			set.Add(n.Targets...)
+			set.Add(n.Children...)
+		}
+	}).Has(memory)
+}
+
+func (f *finder) checkUse(s *shuffle, use *flow.Site) {
+	switch {
+	case use.Op == ir.Append || use.Op == ir.CopyInto:
+		for _, w := range f.writesAt[use] {
+			f.checkShuffled(s.walkedMap, use, w.To.Parent)
+		}
+	case use.Op == ir.Address && coversSlice(use):
+		f.checkLoop(s.walkedMap, use, use.Node)
+	default:
+		f.leakShuffle(s, use, use.Node)
+	}
+}
+
+// coversSlice reports whether an element's address is taken by a loop that runs to the slice's end.
+func coversSlice(address *flow.Site) bool {
+	index := stepper(address.Arg(1))
+	if index == nil || len(index.Frame.Func.Blocks[index.Block].Succs) != 2 {
+		return false
+	}
+	test := index.Frame.Cond(index.Block)
+	loops := address.Frame.Func.Blocks[address.Block].Loops
+	return len(loops) > 0 && loops[0] == index.Block && test.Op == ir.Binary && test.Arg(1).Op == ir.Len
+}
+
+func (f *finder) leakShuffle(s *shuffle, use *flow.Site, value *flow.Node) {
+	if len(s.sorts) > 0 && len(s.total) == 0 {
+		f.leak(s.walkedMap, s.sorts[0].Site, value, "the sort leaves ties in that order")
+	} else {
+		f.leak(s.walkedMap, use, value, "a slice that was filled in that order is used unsorted")
+	}
+}
+
+func (f *finder) leavesNoTies(m walkedMap, sort *flow.Call, memory *flow.Node) bool {
+	if len(sort.Site.Callees) == 0 {
+		return true // by the elements' own order
+	}
+	var compared []*flow.Site
+	var nodes []*flow.Node
+	for s := range f.Sites {
+		if s.Frame != sort.Site.Frame && s.In(sort.Site.Frame) == sort.Site {
+			for _, operand := range comparison(s) {
+				compared, nodes = append(compared, operand), append(nodes, operand.Node)
+			}
+		}
+	}
+	element, t := memory.Child(ir.Elem), f.Program.Type(sort.Args[0].Source().Type.Elem)
+	return f.covers(spellings(nodes...), element, t) || f.identify(m, compared...)
+}
+
+// exposedAt reports whether a site may see the slice in the map's order.
+func (s *shuffle) exposedAt(use *flow.Site) bool {
+	for _, sort := range s.sorts {
+		if use.In(sort.Site.Frame) == sort.Site {
+			return false
+		}
+	}
+	if len(s.total) == 0 {
+		return true
+	}
+	// A use that does not follow the filling sees what an earlier callback left, which was sorted.
+	if filled, used := meet(s.filled, use); filled == nil || precedes(used, filled) {
+		return false
+	}
+	return !slices.ContainsFunc(s.total, func(sort *flow.Call) bool {
+		sorted, used := meet(sort.Site, use)
+		return sorted != nil && precedes(sorted, used) && isCertain(sorted, used)
+	})
+}
+
+// meet returns the sites that lead to a and b in the innermost frame that has both.
+func meet(a, b *flow.Site) (toA, toB *flow.Site) {
+	for _, toA := range a.Chain() {
+		if toB := b.In(toA.Frame); toB != nil {
+			return toA, toB
+		}
+	}
+	return nil, nil
+}
+
+func precedes(a, b *flow.Site) bool {
+	if a.Block == b.Block {
+		return slices.Index(a.Frame.Sites, a) < slices.Index(a.Frame.Sites, b)
+	}
+	blocks := a.Frame.Func.Blocks
+	return blocks[a.Block].Rank < blocks[b.Block].Rank
+}
+
+// isCertain reports whether the sort runs whenever the use does, unless there is nothing to sort.
+func isCertain(sort, use *flow.Site) bool {
+	blocks := sort.Frame.Func.Blocks
+	shared := slices.Clone(blocks[use.Block].Guards)
+	for i := 0; i < len(shared); i++ {
+		for _, g := range blocks[shared[i].Block].Guards {
+			if !slices.Contains(shared, g) {
+				shared = append(shared, g)
+			}
+		}
+	}
+	return !slices.ContainsFunc(blocks[sort.Block].Guards, func(g ir.Guard) bool {
+		test := sort.Frame.Cond(g.Block)
+		bySize := test.Op == ir.Binary && test.Arg(0).Op == ir.Len && same(test.Arg(0).Arg(0), sortedSlice(sort), 0)
+		return !slices.Contains(shared, g) && !slices.Contains(blocks[g.Block].Loops, g.Block) && !bySize
+	})
+}
+
+func sortedSlice(sort *flow.Site) *flow.Site {
+	if len(sort.Args) < 2 {
+		return sort
+	}
+	return sort.Arg(1)
+}

@@ -1,0 +1,54 @@
+package report
+
+import (
+	"bytes"
+	"go/ast"
+	"go/token"
+	"strings"
+
+	"golang.org/x/tools/go/analysis"
+
+	"github.com/lockstep/lockstep/lint/internal/ir"
+)
+
+const ignoreDirective = "//lockstep:ignore"
+
+// Ignored returns the lines that ignore comments cover, and reports each comment that lacks a reason.
+func Ignored(pass *analysis.Pass) (ignored []ir.Lines) {
+	for _, file := range pass.Files {
+		for _, group := range file.Comments {
+			for _, comment := range group.List {
+				rest, ok := strings.CutPrefix(comment.Text, ignoreDirective)
+				reason, _, _ := strings.Cut(rest, "// ")
+				switch {
+				case !ok || rest != "" && rest[0] != ' ' && rest[0] != '\t':
+				case strings.TrimSpace(reason) == "":
+					pass.Report(analysis.Diagnostic{Pos: comment.Pos(), Category: "ignore", Message: ignoreDirective + " needs a reason: say why replicas cannot differ here"})
+				default:
+					ignored = append(ignored, covered(pass, file, group, comment))
+				}
+			}
+		}
+	}
+	return ignored
+}
+
+func covered(pass *analysis.Pass, file *ast.File, group *ast.CommentGroup, comment *ast.Comment) ir.Lines {
+	at := pass.Fset.Position(comment.Pos())
+	lines := ir.Lines{File: at.Filename, First: at.Line, Last: at.Line}
+	for _, decl := range file.Decls {
+		if fn, ok := decl.(*ast.FuncDecl); ok && (fn.Doc == group || pass.Fset.Position(fn.Pos()).Line == at.Line) {
+			lines.Last = pass.Fset.Position(fn.End()).Line
+			return lines
+		}
+	}
+	if standsAlone(pass, at) {
+		lines.Last = pass.Fset.Position(group.End()).Line + 1
+	}
+	return lines
+}
+
+func standsAlone(pass *analysis.Pass, at token.Position) bool {
+	source, err := pass.ReadFile(at.Filename)
+	return err == nil && at.Offset <= len(source) && len(bytes.TrimSpace(source[at.Offset-at.Column+1:at.Offset])) == 0
+}

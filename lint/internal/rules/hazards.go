@@ -1,0 +1,193 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lockstep/lockstep/lint/internal/flow"
+	"github.com/lockstep/lockstep/lint/internal/ir"
+	"github.com/lockstep/lockstep/lint/internal/known"
+	"github.com/lockstep/lockstep/lint/internal/order"
+)
+
+// checkHazards reports the calls and instructions that are faults in themselves.
+func (c *checker) checkHazards() {
+	for _, call := range c.Calls {
+		f := Finding{Hazard: call.Hazard, Subject: call.Symbol.String(), Site: call.Site, Notes: whereTaken(call)}
+		if call.Symbol == (ir.Symbol{Pkg: "sync", Name: "Pool.Get"}) && c.isOwn(call.Site) && !c.isWiped(call) {
+			f.Hazard = known.Pool
+			c.findings = append(c.findings, f)
+		} else if call.Hazard != nil && !isSeeded(call) {
+			c.reportHazard(f, call.Inputs)
+		}
+	}
+	for s := range c.Sites {
+		switch s.Op {
+		case ir.Hazard:
+			if s.Text != ir.Uintptr || c.isOwn(s) {
+				c.reportHazard(Finding{Hazard: known.Builtin[s.Text], Subject: "this " + s.Text, Site: s}, s.Node)
+			}
+		case ir.Load:
+			if from := s.Arg(0); from.Op == ir.Global && known.VariableHazard(from.Symbol) != nil {
+				c.reportHazard(Finding{Hazard: known.VariableHazard(from.Symbol), Subject: from.Symbol.String(), Site: s}, s.Node)
+			}
+		}
+	}
+}
+
+func (c *checker) reportHazard(f Finding, value *flow.Node) {
+	phase := f.Site.Frame.Phase
+	startsWork := phase == flow.Construct && f.Site.Text == ir.Goroutine
+	if f.Acts && phase.IsCallback() && !c.onlyLogs(f.Site) || startsWork {
+		c.findings = append(c.findings, f)
+	} else {
+		c.reportValue(f, value)
+	}
+}
+
+// onlyLogs reports whether a call is a method of the standard output or error stream.
+func (c *checker) onlyLogs(s *flow.Site) bool {
+	return s.Call != nil && len(s.Call.Args) > 0 && slices.ContainsFunc(s.Call.Args[0].Node.Targets, func(n *flow.Node) bool {
+		return slices.ContainsFunc(n.Out, func(e flow.Edge) bool { return e.To == c.Log })
+	})
+}
+
+// whereTaken notes where a function that is called through a variable was named.
+func whereTaken(call *flow.Call) (notes []Note) {
+	if call.Site.Op != ir.Call || call.Site.Arg(0).Op == ir.Closure {
+		return nil
+	}
+	for _, n := range flow.Backward(flow.Copies, call.Site.Arg(0).Node).Nodes {
+		if n.Site.Op == ir.Closure && n.Site.Symbol == call.Symbol {
+			for _, e := range n.Out {
+				if e.Kind == flow.Copy && e.Site.Pos.Line > 0 {
+					notes = append(notes, Note{e.Site.Pos, "the function is chosen"})
+				}
+			}
+		}
+	}
+	return notes
+}
+
+// isSeeded reports whether a call is on a maphash.Hash whose seed was set, so that the seed is the fault.
+func isSeeded(call *flow.Call) bool {
+	return call.Hazard == known.HashSeed && slices.ContainsFunc(call.Site.Frame.Sites, func(s *flow.Site) bool {
+		return s.Call != nil && s.Call.Symbol.Name == "Hash.SetSeed"
+	})
+}
+
+// isWiped reports whether a pooled object is emptied, so that its past cannot show.
+func (c *checker) isWiped(get *flow.Call) bool {
+	for _, box := range get.Site.Node.Targets {
+		for _, object := range append([]*flow.Node{box}, box.Targets...) {
+			overwritten := slices.ContainsFunc(c.writesTo[object], func(w flow.Write) bool {
+				return w.Value != nil && w.Site.Frame != object.Site.Frame
+			})
+			if overwritten || c.isScratch(object) || c.assignsEveryField(object, box.Type) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// assignsEveryField reports whether one block gives each field of a struct a value.
+func (c *checker) assignsEveryField(object *flow.Node, pointer *ir.Type) bool {
+	if pointer == nil {
+		return false
+	}
+	type place struct {
+		frame *flow.Frame
+		block int
+	}
+	fields, assigned := c.Program.Type(pointer.Elem).Fields, map[place]map[string]bool{}
+	for _, field := range object.Children {
+		for _, w := range c.writesTo[field] {
+			at := place{w.Site.Frame, w.Site.Block}
+			if assigned[at] == nil {
+				assigned[at] = map[string]bool{}
+			}
+			assigned[at][field.Slot] = true
+			if at.frame != object.Site.Frame && len(assigned[at]) == len(fields) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// checkZones follows times in the local zone to the calls that show it.
+func (c *checker) checkZones() {
+	follows := func(e flow.Edge) bool {
+		return e.Kind == flow.Copy || e.Kind == flow.Data && e.Site.Call != nil && known.KeepsZone(e.Site.Call.Symbol) &&
+			(e.Site.Call.Symbol.Name != "Time.In" || e.From != e.Site.Call.Args[0].Node)
+	}
+	for s := range c.Sites {
+		var origin ir.Symbol
+		if s.Call != nil {
+			origin = s.Call.Symbol
+		} else if s.Op == ir.Load {
+			origin = s.Arg(0).Symbol
+		}
+		if !known.IsLocalTime(origin) && !loadsLocalZone(s) {
+			continue
+		}
+		local := flow.Forward(follows, append([]*flow.Node{s.Node}, s.Node.Child("0"))...)
+		for _, call := range c.Calls {
+			if known.ShowsZone(call.Symbol) && local.HasAny(call.Read.Nodes) && c.matters(call.Site, call.Inputs) {
+				subject := fmt.Sprintf("%s, whose result goes to %s,", origin, call.Symbol)
+				c.reportValue(Finding{Hazard: known.Zone, Subject: subject, Site: s, Notes: []Note{{call.Site.Pos, "the zone shows"}}}, call.Inputs)
+				break
+			}
+		}
+	}
+}
+
+func loadsLocalZone(s *flow.Site) bool {
+	return s.Call != nil && s.Call.Symbol == ir.Symbol{Pkg: "time", Name: "LoadLocation"} && s.Call.Args[0].Source().Text == "Local"
+}
+
+// MapOrder is the hazard of walking a map.
+var MapOrder = &known.Hazard{
+	Category: "maporder", Consequence: "takes a map's entries in an order that differs between replicas",
+	Advice: "range over slices.Sorted(maps.Keys(m)), break ties by the key, or keep a btree.Map",
+}
+
+func (c *checker) checkMapOrder() {
+	reported := map[*flow.Site]bool{}
+	for _, leak := range order.Leaks(c.Graph) {
+		if reported[leak.Walk] {
+			continue
+		}
+		f := Finding{Hazard: MapOrder, Subject: "this range", Site: leak.Walk, Notes: []Note{{c.ownPos(leak.At), leak.How}}}
+		if leak.Walk.Call != nil {
+			f.Subject = leak.Walk.Call.Symbol.String()
+		} else if !c.isOwn(leak.Walk) {
+			f.Subject = leak.Walk.Frame.Func.Symbol.Outermost().String()
+			f.Notes = append(f.Notes, c.iteratorOrigin(leak.Walk)...)
+		}
+		before := len(c.findings)
+		c.reportValue(f, leak.Value)
+		reported[leak.Walk] = len(c.findings) > before
+	}
+}
+
+// iteratorOrigin notes where a library's iterator over a map was asked for.
+func (c *checker) iteratorOrigin(walk *flow.Site) []Note {
+	for _, n := range flow.Backward(flow.Copies, walk.Arg(0).Node).Nodes {
+		if n.Site.Op == ir.Param && n.Site.Frame.Func.Symbol == walk.Frame.Func.Symbol.Outermost() && n.Site.Frame != walk.Frame {
+			return []Note{{c.ownPos(n.Site.Frame.Caller), "the iterator is made"}}
+		}
+	}
+	return nil
+}
+
+// ownPos returns the place in the user's code that is nearest to a site.
+func (c *checker) ownPos(s *flow.Site) ir.Pos {
+	for _, site := range s.Chain() {
+		if c.isOwn(site) && site.Pos.Line > 0 {
+			return site.Pos
+		}
+	}
+	return ir.Pos{}
+}

@@ -1,0 +1,182 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/lint/internal/flow"
+	"github.com/lockstep/lockstep/lint/internal/ir"
+	"github.com/lockstep/lockstep/lint/internal/known"
+)
+
+// The hazards of touching the wrong memory.
+var (
+	Variable = &known.Hazard{
+		Category: "global", Advice: "make it a field of the service",
+		Consequence: "changes at run time, but is in no snapshot and is shared by every service in the process",
+	}
+	KeptMessage = &known.Hazard{
+		Category: "message", Advice: "keep a copy, from bytes.Clone",
+		Consequence: "keeps the message's buffer, which each node reuses at its own pace",
+	}
+	ChangedMessage = &known.Hazard{
+		Category: "message", Advice: "work on a copy, from bytes.Clone",
+		Consequence: "writes to a borrowed buffer, so the log or timer differs from its copy on other replicas",
+	}
+	ChangedState = &known.Hazard{
+		Category: "readonly", Advice: "change state only in a callback of the log, or work on a copy",
+		Consequence: "changes state in a callback that runs on just one replica",
+	}
+)
+
+// checkVariables reports package variables that change and are used.
+func (c *checker) checkVariables() {
+	for _, v := range c.Variables {
+		if !c.Program.Owns(v.Variable.Pkg) {
+			continue
+		}
+		subject := "package variable " + v.Variable.String()
+		if w, ok := c.changeTo(v); ok {
+			f := Finding{Hazard: Variable, Subject: subject, Site: w.Site}
+			if use := c.firstUse(w.To); use != nil && use.Pos.Line != w.Site.Pos.Line {
+				f.Notes = []Note{{use.Pos, "it is read"}}
+			}
+			c.findings = append(c.findings, f)
+		} else if pos, ok := c.changeElsewhere(v); ok {
+			for _, n := range flow.Contents(v).Nodes {
+				if use := c.firstUse(n); use != nil && c.results.Has(n) {
+					c.findings = append(c.findings, Finding{Hazard: Variable, Subject: subject, Site: use, Notes: []Note{{pos, "it is changed"}}})
+					break
+				}
+			}
+		}
+	}
+}
+
+// changeTo finds a write that matters, by a service or its constructor, to what a variable holds.
+func (c *checker) changeTo(v *flow.Node) (flow.Write, bool) {
+	for _, n := range flow.Contents(v).Nodes {
+		for _, w := range c.writesTo[n] {
+			if w.Site.Frame.Phase >= flow.Construct && c.matters(w.Site, n) && n.Site.Frame.Phase == flow.Init && !isOnce(w.Site) {
+				return w, true
+			}
+		}
+	}
+	return flow.Write{}, false
+}
+
+// isOnce reports whether a site runs under a sync.Once, as late initialization does.
+func isOnce(s *flow.Site) bool {
+	return slices.ContainsFunc(s.Chain(), func(s *flow.Site) bool {
+		return s.Call != nil && s.Call.Symbol == ir.Symbol{Pkg: "sync", Name: "Once.Do"}
+	})
+}
+
+// changeElsewhere finds an assignment to a variable in code that the analysis did not run.
+func (c *checker) changeElsewhere(v *flow.Node) (ir.Pos, bool) {
+	ran := map[*ir.Func]bool{}
+	for _, f := range c.Frames {
+		ran[f.Func] = true
+	}
+	for _, pkg := range c.Program.Packages {
+		for _, fn := range pkg.Funcs {
+			for _, instr := range fn.Instrs {
+				if !ran[fn] && !pkg.Library && changes(fn, instr) == v.Variable {
+					return instr.Pos, true
+				}
+			}
+		}
+	}
+	return ir.Pos{}, false
+}
+
+// changes returns the package variable that an instruction assigns to or into, if any.
+func changes(fn *ir.Func, instr ir.Instr) ir.Symbol {
+	switch instr.Op {
+	case ir.Store, ir.MapSet, ir.MapDelete:
+		instr = fn.Instrs[instr.Args[0]]
+	case ir.Call:
+		callee := fn.Instrs[instr.Args[0]].Symbol
+		if b := known.Guess(callee).Behaviour; len(instr.Args) < 2 || callee.Pkg != "flag" && (callee.Pkg != "sync/atomic" || b != known.Mutate && b != known.Put) {
+			return ir.Symbol{}
+		}
+		instr = fn.Instrs[instr.Args[1]]
+	default:
+		return ir.Symbol{}
+	}
+	for instr.Op == ir.Address || instr.Op == ir.Load {
+		instr = fn.Instrs[instr.Args[0]]
+	}
+	return instr.Symbol
+}
+
+// checkMessages reports callbacks that keep or change a buffer that they borrow.
+func (c *checker) checkMessages() {
+	var messages, borrowed flow.Set
+	messages.Add(c.Messages...)
+	borrowed.Add(slices.Concat(c.Messages, c.Payloads)...)
+	lasting := flow.Contents(slices.Concat(c.Services, c.Variables)...)
+	for _, w := range c.Writes {
+		switch {
+		case borrowed.Has(w.To.Root()):
+			c.findings = append(c.findings, Finding{Hazard: ChangedMessage, Subject: "this", Site: w.Site})
+		case w.Site.Op == ir.Append && borrowed.HasAny(w.Site.Arg(0).Node.Targets) && w.Site.Arg(0).Source().Text != ir.Capped:
+			c.findings = append(c.findings, Finding{Hazard: ChangedMessage, Subject: "this append", Site: w.Site})
+		case lasting.Has(w.To) && holds(w, &messages) && !c.isDropped(w):
+			c.findings = append(c.findings, Finding{Hazard: KeptMessage, Subject: "this", Site: w.Site, Notes: c.whereStored(w)})
+		}
+	}
+}
+
+// holds reports whether a write stores a pointer into a message, perhaps by way of a library's reader.
+func holds(w flow.Write, messages *flow.Set) bool {
+	var parts []*flow.Node
+	for _, value := range []*flow.Site{w.Key, w.Value} {
+		if value != nil {
+			parts = append(parts, value.Node)
+		}
+	}
+	return slices.ContainsFunc(flow.Closure(parts, func(n *flow.Node, set *flow.Set) {
+		set.Add(n.Children...)
+		for _, t := range n.Targets {
+			if messages.Has(t.Root()) || t.Type != nil || t.Site.Call != nil {
+				set.Add(t)
+			}
+		}
+	}).Nodes, func(n *flow.Node) bool { return messages.Has(n.Root()) })
+}
+
+// whereStored notes where a new object that holds the message joins the state.
+func (c *checker) whereStored(w flow.Write) []Note {
+	for _, other := range c.Writes {
+		if w.To.Site.Frame.Phase.IsCallback() && other.Site != w.Site && c.state.Has(other.To) && other.Value != nil &&
+			slices.Contains(other.Value.Node.Targets, w.To.Root()) && other.Site.Pos.Line != w.Site.Pos.Line {
+			return []Note{{c.ownPos(other.Site), "it joins the state"}}
+		}
+	}
+	return nil
+}
+
+// isDropped reports whether the function that stores a message also clears the place.
+func (c *checker) isDropped(w flow.Write) bool {
+	return slices.ContainsFunc(c.writesTo[w.To], func(other flow.Write) bool {
+		if other.Value == nil || other.Value.Op != ir.Const || other.Key != nil {
+			return false
+		}
+		at := other.Site.In(w.Site.Frame)
+		return at != nil && at.Pos.Line > w.Site.Pos.Line && slices.Equal(at.Frame.Func.Blocks[at.Block].Guards, at.Frame.Func.Blocks[w.Site.Block].Guards)
+	})
+}
+
+// checkReadOnly reports queries and snapshots that change the service.
+func (c *checker) checkReadOnly() {
+	fields := c.fields()
+	for _, w := range c.Writes {
+		phase := w.Site.Frame.Phase
+		if phase != flow.Query && phase != flow.Save || !c.state.Has(w.To) || w.Site.Op == ir.Append || !c.results.Has(w.To) {
+			continue
+		}
+		if field := fields.holding[w.To]; field != nil && !field.exempt {
+			c.findings = append(c.findings, Finding{Hazard: ChangedState, Subject: "this write to " + ir.Label(field.Slot), Site: w.Site})
+		}
+	}
+}

@@ -1,0 +1,132 @@
+// Package rules asks a flow graph where replicas can come to differ.
+package rules
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/lint/internal/flow"
+	"github.com/lockstep/lockstep/lint/internal/ir"
+	"github.com/lockstep/lockstep/lint/internal/known"
+)
+
+// Finding is one fault.
+type Finding struct {
+	*known.Hazard
+	Subject string     // the culprit, with which the message starts
+	Site    *flow.Site // where the fault is; its chain leads there from a callback
+	// Use is where a callback meets a fault that happened before it, or nil.
+	Use *flow.Site
+	// Notes are other places that take part.
+	Notes []Note
+	// Declaration, if set, is the struct field at which to report.
+	Declaration ir.Pos
+}
+
+// Note is a place that explains a finding.
+type Note struct {
+	Pos  ir.Pos
+	Text string
+}
+
+type checker struct {
+	*flow.Graph
+	state    *flow.Set // the memory that services hold
+	results  *flow.Set // all that affects an output
+	logged   *flow.Set // all that affects a log or a metric
+	kept     *flow.Set // all that affects state, other than state kept just for logs
+	writesTo map[*flow.Node][]flow.Write
+	findings []Finding
+}
+
+// Check applies every rule.
+func Check(g *flow.Graph) []Finding {
+	c := &checker{
+		Graph: g, state: flow.Contents(g.Services...), writesTo: map[*flow.Node][]flow.Write{},
+		results: flow.Backward(flow.AnyEdge, g.Output), logged: flow.Backward(flow.AnyEdge, g.Log),
+	}
+	var stored []*flow.Node
+	for _, w := range g.Writes {
+		c.writesTo[w.To] = append(c.writesTo[w.To], w)
+		if c.state.Has(w.To) && w.Site.Frame.Phase.IsCallback() && !c.logged.HasAny(flow.Contents(w.To).Nodes) {
+			stored = append(stored, flow.Contents(w.To).Nodes...)
+		}
+	}
+	c.kept = flow.Backward(flow.AnyEdge, stored...)
+
+	c.checkHazards()
+	c.checkAddresses()
+	c.checkZones()
+	c.checkMapOrder()
+	c.checkVariables()
+	c.checkMessages()
+	c.checkReadOnly()
+	c.checkSnapshots()
+	return c.findings
+}
+
+// matters reports whether a value that is made at a site reaches state or output.
+func (c *checker) matters(at *flow.Site, n *flow.Node) bool {
+	return c.results.Has(n) || at.Frame.Phase.IsCallback() && c.kept.Has(n)
+}
+
+// reportValue reports a fault if value matters. A fault outside the callbacks is
+// tied to the first callback that meets the value.
+func (c *checker) reportValue(f Finding, value *flow.Node) {
+	if !c.matters(f.Site, value) {
+		return
+	}
+	if !f.Site.Frame.Phase.IsCallback() {
+		if f.Use = c.firstUse(value); f.Use == nil {
+			return
+		}
+	}
+	c.findings = append(c.findings, f)
+}
+
+func (c *checker) firstUse(value *flow.Node) *flow.Site {
+	for _, n := range flow.Forward(func(e flow.Edge) bool { return c.results.Has(e.To) }, value).Nodes {
+		for _, e := range n.Out {
+			if e.Site != nil && e.Site.Frame.Phase.IsCallback() && c.results.Has(e.To) {
+				return e.Site
+			}
+		}
+	}
+	return nil
+}
+
+// isOwn reports whether a site is in the user's own code.
+func (c *checker) isOwn(s *flow.Site) bool { return c.Program.Owns(s.Frame.Func.Symbol.Pkg) }
+
+// isScratch reports whether memory is emptied before it is used, and so holds no state.
+func (c *checker) isScratch(n *flow.Node) bool {
+	return slices.ContainsFunc(c.buffers(n).Nodes, func(n *flow.Node) bool {
+		return slices.ContainsFunc(n.Out, func(e flow.Edge) bool { return e.Kind == flow.Copy && isEmptiedAtOnce(e.To) }) ||
+			slices.ContainsFunc(c.writesTo[n], func(w flow.Write) bool { return w.Call != nil && w.Call.Behaviour == known.Reset })
+	})
+}
+
+func isEmptiedAtOnce(slice *flow.Node) bool {
+	return slices.ContainsFunc(slice.Out, func(e flow.Edge) bool {
+		return e.Site != nil && e.Site.Op == ir.Slice && e.Site.Text == ir.Emptied && !filtersInPlace(e.Site)
+	})
+}
+
+// filtersInPlace tells "kept := s[:0]; for range s" from the reuse of a buffer.
+func filtersInPlace(emptied *flow.Site) bool {
+	return slices.ContainsFunc(emptied.Frame.Sites, func(s *flow.Site) bool {
+		return s.Op == ir.Address && s.Text == ir.Elem && s.Arg(0).Op == ir.Load && emptied.Arg(0).Op == ir.Load &&
+			s.Arg(0).Arg(0).Text == emptied.Arg(0).Arg(0).Text && s.Arg(0).Pos.Line <= emptied.Pos.Line+2
+	})
+}
+
+// buffers returns a field and the memory behind it, short of other structs' fields.
+func (c *checker) buffers(field *flow.Node) *flow.Set {
+	return flow.Closure([]*flow.Node{field}, func(n *flow.Node, set *flow.Set) {
+		set.Add(n.Targets...)
+		for _, child := range n.Children {
+			if _, isField := c.Program.Field(child.Slot); !isField {
+				set.Add(child)
+			}
+		}
+	})
+}

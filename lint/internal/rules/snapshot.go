@@ -1,0 +1,160 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/lockstep/lockstep/lint/internal/flow"
+	"github.com/lockstep/lockstep/lint/internal/ir"
+	"github.com/lockstep/lockstep/lint/internal/known"
+)
+
+const orDerived = ", or tag it `lockstep:\"derived\"` if it is rebuilt from other state"
+
+// The hazards of an incomplete snapshot.
+var (
+	NotSaved = &known.Hazard{
+		Category: "snapshot", Advice: "write it in OnTakeSnapshot" + orDerived,
+		Consequence: "is changed by callbacks but never written to the snapshot, so a restored replica will differ",
+	}
+	NotLoaded = &known.Hazard{
+		Category: "snapshot", Advice: "read it in OnLoadSnapshot" + orDerived,
+		Consequence: "is written to the snapshot but never loaded from it, so a restored replica will differ",
+	}
+)
+
+// field is a struct field of the state, in all objects that have it.
+type field struct {
+	ir.Field
+	nodes  []*flow.Node
+	parent *field // the first field through which it was found
+	exempt bool   // it is, or is inside, a derived field or scratch space
+}
+
+type fieldIndex struct {
+	all     []*field              // outermost first
+	holding map[*flow.Node]*field // the innermost field that leads to each piece of state
+}
+
+func (c *checker) fields() fieldIndex {
+	index := fieldIndex{holding: map[*flow.Node]*field{}}
+	bySlot := map[string]*field{}
+	flow.Closure(c.Services, func(n *flow.Node, set *flow.Set) {
+		outer := index.holding[n]
+		for _, next := range slices.Concat(n.Children, n.Targets) {
+			if set.Has(next) {
+				continue
+			}
+			set.Add(next)
+			index.holding[next] = outer
+			declared, isField := c.Program.Field(next.Slot)
+			if !isField {
+				continue
+			}
+			f := bySlot[next.Slot]
+			if f == nil {
+				f = &field{Field: declared, parent: outer, exempt: declared.Derived || outer != nil && outer.exempt || c.isScratch(next)}
+				bySlot[next.Slot] = f
+				index.all = append(index.all, f)
+			}
+			f.nodes = append(f.nodes, next)
+			index.holding[next] = f
+		}
+	})
+	return index
+}
+
+// checkSnapshots reports the outermost fields that change but do not survive a snapshot.
+func (c *checker) checkSnapshots() {
+	during := func(phase flow.Phase, e flow.Edge) bool { return e.Kind == flow.Part || e.Site.Frame.Phase == phase }
+	saved := flow.Backward(func(e flow.Edge) bool { return during(flow.Save, e) }, c.Writers...)
+	loaded := flow.Forward(func(e flow.Edge) bool {
+		return during(flow.Restore, e) && (e.Kind != flow.Control || c.isRebuilt(e))
+	}, c.Readers...)
+
+	index, faulty := c.fields(), map[*field]bool{}
+	for _, f := range index.all {
+		if faulty[f] = faulty[f.parent]; faulty[f] || f.exempt {
+			continue
+		}
+		contents := c.beneath(f, index)
+		change, changed := c.changeIn(contents, index)
+		if !changed || loaded.HasAny(contents) || !c.Program.Owns(change.Site.Frame.Func.Symbol.Pkg) && f.parent != nil {
+			continue
+		}
+		hazard := NotSaved
+		if saved.HasAny(contents) {
+			hazard = NotLoaded
+		}
+		faulty[f] = true
+		c.findings = append(c.findings, Finding{Hazard: hazard, Subject: ir.Label(f.Slot), Site: change.Site, Declaration: f.Pos})
+	}
+	for _, f := range index.all {
+		// A load that reads what no snapshot wrote restores nothing.
+		contents := c.beneath(f, index)
+		if change, changed := c.changeIn(contents, index); changed && !faulty[f] && !f.exempt && !faulty[f.parent] &&
+			!saved.HasAny(contents) && c.isDecodedOnly(f, saved) {
+			faulty[f] = true
+			c.findings = append(c.findings, Finding{Hazard: NotSaved, Subject: ir.Label(f.Slot), Site: change.Site, Declaration: f.Pos})
+		}
+	}
+}
+
+// isDecodedOnly reports whether f is loaded from a field of a record that the snapshot leaves unset.
+func (c *checker) isDecodedOnly(f *field, saved *flow.Set) bool {
+	set := map[string]bool{}
+	for _, n := range saved.Nodes {
+		set[n.Slot] = true
+	}
+	loadedFrom := flow.Backward(func(e flow.Edge) bool { return e.Kind == flow.Copy && e.Site.Frame.Phase == flow.Restore }, f.nodes...)
+	return slices.ContainsFunc(loadedFrom.Nodes, func(n *flow.Node) bool {
+		_, isField := c.Program.Field(n.Slot)
+		decoded := slices.ContainsFunc(n.In, func(e flow.Edge) bool {
+			return e.Kind == flow.Data && e.Site.Call != nil && e.Site.Call.Behaviour == known.Decode
+		})
+		return isField && decoded && !set[n.Slot]
+	})
+}
+
+// isRebuilt reports whether an edge of control leads to a value that loading works out, as a count or a link.
+func (c *checker) isRebuilt(e flow.Edge) bool {
+	writes := c.writesTo[e.To]
+	return !c.state.Has(e.To) || slices.ContainsFunc(writes, func(w flow.Write) bool {
+		repeats := slices.ContainsFunc(w.Site.Chain(), func(s *flow.Site) bool { return len(s.Frame.Func.Blocks[s.Block].Loops) > 0 })
+		return w.Site == e.Site && repeats
+	})
+}
+
+// beneath returns all the state that is held in or through f, short of the fields around it.
+func (c *checker) beneath(f *field, index fieldIndex) []*flow.Node {
+	return flow.Closure(f.nodes, func(n *flow.Node, set *flow.Set) {
+		for _, next := range slices.Concat(n.Children, n.Targets) {
+			if holder := index.holding[next]; holder != nil && !holder.encloses(f) {
+				set.Add(next)
+			}
+		}
+	}).Nodes
+}
+
+func (f *field) encloses(inner *field) bool {
+	return inner.parent != nil && (inner.parent == f || f.encloses(inner.parent))
+}
+
+// changeIn finds a write by a callback of the log to any of the nodes that can affect a result.
+func (c *checker) changeIn(nodes []*flow.Node, index fieldIndex) (flow.Write, bool) {
+	for _, n := range nodes {
+		if holder := index.holding[n]; holder != nil && holder.exempt || !c.affectsResults(n) {
+			continue
+		}
+		for whole := n; whole != nil; whole = whole.Parent {
+			for _, w := range c.writesTo[whole] {
+				if w.Site.Frame.Phase == flow.Apply && !isOnce(w.Site) {
+					return w, true
+				}
+			}
+		}
+	}
+	return flow.Write{}, false
+}
+
+// affectsResults reports whether state is more than a metric.
+func (c *checker) affectsResults(n *flow.Node) bool { return c.results.Has(n) || !c.logged.Has(n) }
