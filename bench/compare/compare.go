@@ -64,16 +64,13 @@ func Run(ctx context.Context, plan Plan) (report.Results, error) {
 		defer r.aeron.Close()
 	}
 	for round := range r.Runs {
-		for g := range goals {
-			if g == rest && round > 0 {
+		for _, stage := range stages {
+			if stage[0] == rest && round > 0 {
 				continue // an idle cluster hardly varies
 			}
 			// Systems take turns, and each round has another first, so drift hits all alike.
-			for i := 0; i < len(r.Systems) && ctx.Err() == nil; i++ {
-				system := r.Systems[(i+round)%len(r.Systems)]
-				if err := r.runTrial(ctx, system, g, round); err != nil && ctx.Err() == nil {
-					r.fail(fmt.Errorf("%s: %w", system, err))
-				}
+			for i := range r.Systems {
+				r.runStage(ctx, r.Systems[(i+round)%len(r.Systems)], stage, round)
 			}
 		}
 	}
@@ -93,7 +90,7 @@ func (r *run) buildAeron(ctx context.Context) {
 		return
 	case errors.Is(err, aeron.ErrNoToolchain):
 		fmt.Fprintln(r.Progress, "skipping Aeron:", err)
-	default:
+	case ctx.Err() == nil:
 		r.fail(err)
 	}
 	r.Systems = slices.DeleteFunc(slices.Clone(r.Systems), needsJava)
@@ -104,15 +101,27 @@ func (r *run) fail(err error) {
 	r.failures = append(r.failures, err)
 }
 
-// runTrial runs the workloads that have goal g, on a fresh cluster.
-func (r *run) runTrial(ctx context.Context, system System, g goal, round int) error {
-	workloads := slices.DeleteFunc(slices.Clone(r.Workloads), func(w Workload) bool { return w.goal != g })
-	if len(workloads) == 0 {
-		return nil
+func (r *run) runStage(ctx context.Context, system System, stage []goal, round int) {
+	together := len(stage)
+	if system.tunesApart {
+		together = 1
+	}
+	for goals := range slices.Chunk(stage, together) {
+		if err := r.runTrial(ctx, system, goals, round); err != nil && ctx.Err() == nil {
+			r.fail(fmt.Errorf("%s: %w", system, err))
+		}
+	}
+}
+
+// runTrial runs the workloads that have one of the goals, on a fresh cluster.
+func (r *run) runTrial(ctx context.Context, system System, goals []goal, round int) error {
+	workloads := slices.DeleteFunc(slices.Clone(r.Workloads), func(w Workload) bool { return !slices.Contains(goals, w.goal) })
+	if len(workloads) == 0 || ctx.Err() != nil {
+		return ctx.Err()
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience+r.JavaWarmUp+time.Duration(len(workloads))*(r.Period.WarmUp+r.Period.Measured))
 	defer cancel()
-	c, err := system.start(ctx, r, g)
+	c, err := system.start(ctx, r, goals[0])
 	if err != nil {
 		return err
 	}

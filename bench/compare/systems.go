@@ -21,9 +21,13 @@ const (
 type System struct {
 	name string
 	java bool
-	// start starts a cluster with the system's best settings for a goal.
-	start func(ctx context.Context, r *run, g goal) (cluster, error)
+	// tunesApart gives each goal a cluster of its own.
+	tunesApart bool
+	start      starter
 }
+
+// starter starts a cluster with a system's best settings for a goal.
+type starter func(context.Context, *run, goal) (cluster, error)
 
 func (s System) String() string { return s.name }
 
@@ -32,14 +36,15 @@ var Systems = []System{
 	{name: Lockstep, start: startLockstep},
 	{name: Baseline, java: true, start: aeronStarter(true)},
 	{name: "aeron-nosync", java: true, start: aeronStarter(false)},
-	{name: "hashicorp-raft", start: plainStarter(plain.HashicorpPrompt, plain.Hashicorp)},
-	{name: "dragonboat-plain", start: plainStarter(plain.DragonboatTan, plain.DragonboatPebble)},
+	{name: "hashicorp-raft", start: plainStarter(plain.Hashicorp, throughput, plain.HashicorpPrompt, hashicorpWindow)},
+	{name: "dragonboat-plain", tunesApart: true, start: plainStarter(plain.DragonboatTan, loneLatency, plain.DragonboatPebble, dragonboatWindow)},
 }
 
-// The most messages that each peer's client keeps in flight.
+// The most messages that each peer's client keeps in flight. --peer-window tries others.
 const (
-	aeronWindow = 1 << 16
-	plainWindow = 1 << 14
+	aeronWindow      = 1 << 16
+	hashicorpWindow  = 1 << 11
+	dragonboatWindow = 1 << 14
 )
 
 // cluster is three running nodes and a client.
@@ -74,7 +79,7 @@ func startLockstep(ctx context.Context, r *run, _ goal) (cluster, error) {
 	return cluster{driver: load.NewGenerator(t), nodes: t, profileAs: profileAs}, nil
 }
 
-func aeronStarter(synced bool) func(context.Context, *run, goal) (cluster, error) {
+func aeronStarter(synced bool) starter {
 	return func(ctx context.Context, r *run, g goal) (cluster, error) {
 		c, err := r.aeron.Start(ctx, aeron.Settings{
 			Synced: synced, Bulk: g == throughput, Sleep: g == rest, Window: cmp.Or(r.PeerWindow, aeronWindow),
@@ -83,13 +88,14 @@ func aeronStarter(synced bool) func(context.Context, *run, goal) (cluster, error
 	}
 }
 
-func plainStarter(forThroughput, otherwise plain.Library) func(context.Context, *run, goal) (cluster, error) {
+// plainStarter starts the usual library, or for one goal the special one.
+func plainStarter(usual plain.Library, exception goal, special plain.Library, window int) starter {
 	return func(ctx context.Context, r *run, g goal) (cluster, error) {
-		library := otherwise
-		if g == throughput {
-			library = forThroughput
+		library := usual
+		if g == exception {
+			library = special
 		}
-		c, err := plain.Start(ctx, library, cmp.Or(r.PeerWindow, plainWindow))
+		c, err := plain.Start(ctx, library, cmp.Or(r.PeerWindow, window))
 		if err != nil {
 			return cluster{}, err
 		}

@@ -10,15 +10,19 @@ import (
 	"github.com/lockstep/lockstep/bench/rig"
 )
 
-// goal is what a peer is tuned for. Workloads with the same goal share a cluster.
+// goal is what a peer is tuned for.
 type goal int
 
 const (
 	throughput goal = iota
-	latency
+	loneLatency
+	pacedLatency
 	rest
-	goals
 )
+
+// stages are the steps of a round. The workloads of a stage share a cluster,
+// unless the system tunes for their goals apart.
+var stages = [][]goal{{throughput}, {loneLatency, pacedLatency}, {rest}}
 
 // Workload is one row of the table.
 type Workload struct {
@@ -34,8 +38,8 @@ func (w Workload) String() string { return w.name }
 var Workloads = []Workload{
 	{"echo-32", report.MessagesPerSecond, throughput, echo(smallSize)},
 	{"echo-256", report.MessagesPerSecond, throughput, echo(largeSize)},
-	{"lone-p50", report.Microseconds, latency, lone},
-	{"paced-p99", report.Microseconds, latency, paced},
+	{"lone-p50", report.Microseconds, loneLatency, lone},
+	{"paced-p99", report.Microseconds, pacedLatency, paced},
 	{"idle-cpu", report.PercentOfCore, rest, idleCPU},
 	{"peak-memory", report.MiB, throughput, peakMemory},
 }

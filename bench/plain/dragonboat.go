@@ -15,8 +15,8 @@ import (
 // Dragonboat on each of its stores. Tan takes more entries a second, and Pebble
 // syncs less often for a lone one.
 var (
-	DragonboatTan    = dragonboatOn("dragonboat-tan", tan.Factory)
-	DragonboatPebble = dragonboatOn("dragonboat-pebble", nil)
+	DragonboatTan    = dragonboatOn("dragonboat-tan", tan.Factory, config.GetTinyMemLogDBConfig()) // more would only take memory
+	DragonboatPebble = dragonboatOn("dragonboat-pebble", nil, config.GetDefaultLogDBConfig())
 )
 
 const shard = 1
@@ -31,10 +31,9 @@ type dragonboatReplica struct {
 	next     int
 }
 
-func dragonboatOn(role string, store config.LogDBFactory) Library {
+func dragonboatOn(role string, store config.LogDBFactory, storeConfig config.LogDBConfig) Library {
+	storeConfig.Shards = 1
 	return Library{Role: role, start: func(m member, state *echo) (replica, error) {
-		storeConfig := config.GetTinyMemLogDBConfig()
-		storeConfig.Shards = 1
 		host, err := dragonboat.NewNodeHost(config.NodeHostConfig{
 			NodeHostDir:    m.dir,
 			RTTMillisecond: 50,

@@ -10,7 +10,7 @@ import (
 const (
 	columns     = 2
 	margin      = 20
-	panelWidth  = 420
+	panelWidth  = 440
 	headHeight  = 44
 	rowHeight   = 22
 	barHeight   = 15
