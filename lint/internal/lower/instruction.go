@@ -96,7 +96,11 @@ func (b *body) call(call *ssa.CallCommon) ir.Instr {
 	}
 	builtin, ok := call.Value.(*ssa.Builtin)
 	if !ok {
-		return b.op(ir.Call, "", operands...)
+		out := b.op(ir.Call, "", operands...)
+		if body, ok := operands[len(operands)-1].(*ssa.MakeClosure); ok && !call.Pos().IsValid() {
+			out.Pos = b.pos(body.Fn.Pos()) // a range over a function
+		}
+		return out
 	}
 	switch name := builtin.Name(); name {
 	case "append":

@@ -18,7 +18,9 @@ func (f *finder) checkExits(l *loop) {
 	at := exits[0].test
 	for _, u := range l.effects {
 		if u.Value == nil || u.Value.Op != ir.Const || u.Key != nil || f.ownerOfUpdate(l, u) == byEntry {
-			f.leak(l.walkedMap, at, u.To, "the loop stops early, after whichever entries came first")
+			for _, n := range l.afterwards(u) {
+				f.leak(l.walkedMap, at, n, "the loop stops early, after whichever entries came first")
+			}
 		}
 	}
 	for _, n := range l.varying.Nodes {
@@ -32,6 +34,24 @@ func (f *finder) checkExits(l *loop) {
 		f.leak(l.walkedMap, at, l.frame.Result, "whichever entry matches first decides the outcome")
 	}
 	f.checkSequels(l, exits)
+}
+
+// afterwards returns the places in which an update can be seen once the loop is over.
+func (l *loop) afterwards(u update) (places []*flow.Node) {
+	if u.Address != nil {
+		if u.Key != nil {
+			places = append(places, u.To.Parent.Child(ir.Key))
+		}
+		return append(places, u.To)
+	}
+	for _, n := range l.running(l.aliases(u)).Nodes {
+		for _, e := range n.Out {
+			if e.Kind != flow.Part && !l.contains(e.Site) {
+				places = append(places, e.To)
+			}
+		}
+	}
+	return places
 }
 
 func (f *finder) ownerOfUpdate(l *loop, u update) owner {

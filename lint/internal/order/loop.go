@@ -87,6 +87,9 @@ func (f *finder) check(l *loop) {
 			f.checkUpdate(l, u)
 		}
 	}
+	for _, u := range l.effects {
+		f.checkSizeReads(l, u)
+	}
 	for _, c := range f.Calls {
 		if c.Behaviour == known.Emit && l.contains(c.Site) && !f.forOneEntry(l, c.Site.Frame, c.Site.Block) {
 			f.leak(l.walkedMap, c.Site, f.Output, c.Symbol.Base()+" is called in that order")
@@ -103,7 +106,7 @@ func (f *finder) collectUpdates(l *loop) {
 	}
 	l.effects = slices.Clone(l.updates)
 	for _, w := range f.Writes {
-		if !l.contains(w.Site) || w.Site.Op == ir.Append {
+		if !l.contains(w.Site) || w.Site.Op == ir.Append || f.pushesInOrder(l, w.Site) {
 			continue
 		}
 		u := update{Write: w, block: w.Site.Block}

@@ -125,17 +125,38 @@ func (f *finder) leavesNoTies(m walkedMap, sort *flow.Call, memory *flow.Node) b
 	if len(sort.Site.Callees) == 0 {
 		return true // by the elements' own order
 	}
-	var compared []*flow.Site
-	var nodes []*flow.Node
-	for s := range f.Sites {
-		if s.Frame != sort.Site.Frame && s.In(sort.Site.Frame) == sort.Site {
+	compared, nodes := comparedUnder(sort.Site)
+	element, t := memory.Child(ir.Elem), f.Program.Type(sort.Args[0].Source().Type.Elem)
+	return f.covers(spellings(nodes...), element, t) || f.identify(m, compared...)
+}
+
+// comparedUnder returns the values that are put in order during a call.
+func comparedUnder(call *flow.Site) (sites []*flow.Site, nodes []*flow.Node) {
+	for frames := slices.Clone(call.Callees); len(frames) > 0; frames = frames[1:] {
+		for _, s := range frames[0].Sites {
 			for _, operand := range comparison(s) {
-				compared, nodes = append(compared, operand), append(nodes, operand.Node)
+				sites, nodes = append(sites, operand), append(nodes, operand.Node)
+			}
+			for _, callee := range s.Callees {
+				if callee.Caller == s {
+					frames = append(frames, callee)
+				}
 			}
 		}
 	}
-	element, t := memory.Child(ir.Elem), f.Program.Type(sort.Args[0].Source().Type.Elem)
-	return f.covers(spellings(nodes...), element, t) || f.identify(m, compared...)
+	return sites, nodes
+}
+
+// pushesInOrder reports whether a site is part of a push onto a heap whose order has no ties.
+func (f *finder) pushesInOrder(l *loop, at *flow.Site) bool {
+	for _, s := range at.Chain() {
+		if s.Frame.Func.Symbol == (ir.Symbol{Pkg: "container/heap", Name: "Push"}) {
+			compared, nodes := comparedUnder(s.Frame.Caller)
+			pushed := s.Frame.Args[1].Source()
+			return f.covers(spellings(nodes...), pushed.Node, pushed.Type) || f.identify(l.walkedMap, compared...)
+		}
+	}
+	return false
 }
 
 // exposedAt reports whether a site may see the slice in the map's order.

@@ -48,7 +48,6 @@ func (f *finder) checkChange(l *loop, u update) {
 	c := u.Call
 	switch {
 	case c == nil || c.Behaviour == known.Put || c.Behaviour == known.Sort || c.Behaviour == known.Reset || known.Sums(c.Symbol):
-		f.checkSizeReads(l, u)
 	case !slices.ContainsFunc(l.updates, func(other update) bool {
 		return other.To == u.To && other.Call != nil && other.Call.Behaviour == known.Reset
 	}) && (!known.IsNumber(c.Symbol) || c.Symbol.Base() == "Quo"):
@@ -149,7 +148,14 @@ func (f *finder) isHarmlessRead(l *loop, u update, e flow.Edge) bool {
 		return slices.ContainsFunc(l.updates, func(other update) bool { return other.Address == at })
 	}
 	picks := l.picked(u.Value, l.running(l.aliases(u))) != nil
-	return picks || at.Op == ir.Binary && at.Arg(1).Text == "nil" || e.Kind == flow.Control || checksOverflow(at)
+	return picks || at.Op == ir.Binary && at.Arg(1).Text == "nil" || e.Kind == flow.Control || checksOverflow(at) || l.reachesQuorum(u, at)
+}
+
+// reachesQuorum reports whether s ends the loop once a count, which only rises, is large enough.
+func (l *loop) reachesQuorum(u update, s *flow.Site) bool {
+	block := s.Frame.Func.Blocks[s.Block]
+	return u.Value.Op == ir.Binary && u.Value.Text == "+" && u.Value.Arg(1).Op == ir.Const && s.Frame == l.frame &&
+		len(block.Succs) == 2 && s.Frame.Cond(s.Block) == s && !l.hasBlock(block.Succs[0])
 }
 
 // checksOverflow reports whether s compares with, or subtracts from, the limit of an integer type.
@@ -181,7 +187,6 @@ func (l *loop) createsGroup(u update) bool {
 
 // checkFlag checks an assignment of a value that is the same in every turn.
 func (f *finder) checkFlag(l *loop, u update, own *flow.Set) {
-	f.checkSizeReads(l, u)
 	competes := false
 	for _, other := range l.updates {
 		if other.To == u.To && other.Value != nil && other.Value.Op == ir.Const && u.Value.Op == ir.Const && other.Value.Text != u.Value.Text {

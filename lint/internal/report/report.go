@@ -30,7 +30,7 @@ func Findings(pass *analysis.Pass, program *ir.Program, findings []rules.Finding
 			slices.ContainsFunc(f.Notes, func(n rules.Note) bool { return program.Ignores(n.Pos) }) {
 			continue
 		}
-		if key := fmt.Sprint(places[0].File, places[0].Line, f.Consequence); !reported[key] {
+		if key := fmt.Sprint(places[0].File, places[0].Line, f.Declaration.Col, f.Consequence); !reported[key] {
 			reported[key] = true
 			diagnostics = append(diagnostics, r.diagnostic(f, places))
 		}

@@ -119,7 +119,7 @@ func (c *checker) assignsEveryField(object *flow.Node, pointer *ir.Type) bool {
 // checkZones follows times in the local zone to the calls that show it.
 func (c *checker) checkZones() {
 	follows := func(e flow.Edge) bool {
-		return e.Kind == flow.Copy || e.Kind == flow.Data && e.Site.Call != nil && known.KeepsZone(e.Site.Call.Symbol) &&
+		return e.Kind == flow.Copy || (e.Kind == flow.Data || e.Kind == flow.Sum) && e.Site.Call != nil && known.KeepsZone(e.Site.Call.Symbol) &&
 			(e.Site.Call.Symbol.Name != "Time.In" || e.From != e.Site.Call.Args[0].Node)
 	}
 	for s := range c.Sites {

@@ -56,7 +56,8 @@ func (c *checker) checkVariables() {
 func (c *checker) changeTo(v *flow.Node) (flow.Write, bool) {
 	for _, n := range flow.Contents(v).Nodes {
 		for _, w := range c.writesTo[n] {
-			if w.Site.Frame.Phase >= flow.Construct && c.matters(w.Site, n) && n.Site.Frame.Phase == flow.Init && !isOnce(w.Site) {
+			matters := c.matters(w.Site, n) || w.Key != nil && c.matters(w.Site, n.Parent.Child(ir.Key))
+			if w.Site.Frame.Phase >= flow.Construct && matters && n.Site.Frame.Phase == flow.Init && !isOnce(w.Site) {
 				return w, true
 			}
 		}

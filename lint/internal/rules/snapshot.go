@@ -103,7 +103,7 @@ func (c *checker) checkSnapshots() {
 func (c *checker) isDecodedOnly(f *field, saved *flow.Set) bool {
 	set := map[string]bool{}
 	for _, n := range saved.Nodes {
-		set[n.Slot] = true
+		set[n.Slot] = set[n.Slot] || c.state.Has(n) || slices.ContainsFunc(n.In, flow.Copies)
 	}
 	loadedFrom := flow.Backward(func(e flow.Edge) bool { return e.Kind == flow.Copy && e.Site.Frame.Phase == flow.Restore }, f.nodes...)
 	return slices.ContainsFunc(loadedFrom.Nodes, func(n *flow.Node) bool {
