@@ -59,7 +59,7 @@ func run(pass *analysis.Pass) (any, error) {
 	}
 	code, reported := imported(pass)
 	pkg := lower.Package(pass)
-	pkg.Library = known.Standard(pkg.Path) || pass.Module != nil && pass.Module.Version != ""
+	pkg.Library = known.Standard(pkg.Path) || isDownloaded(pass.Module)
 	pkg.Ignored = report.Ignored(pass)
 
 	if flow.Mentions(pkg) {
@@ -79,6 +79,14 @@ func run(pass *analysis.Pass) (any, error) {
 	}
 	pass.ExportPackageFact(fact)
 	return nil, nil
+}
+
+// isDownloaded reports whether a module is a dependency, and not in the user's workspace.
+func isDownloaded(m *analysis.Module) bool {
+	if m != nil && m.Replace != nil {
+		m = m.Replace
+	}
+	return m != nil && m.Version != ""
 }
 
 func imported(pass *analysis.Pass) (code map[string][]byte, reported map[string]bool) {
@@ -112,9 +120,6 @@ func check(pass *analysis.Pass, pkg *ir.Package, code map[string][]byte, reporte
 	}
 	if listServices {
 		pass.Report(analysis.Diagnostic{Pos: pass.Files[0].Package, Category: CategoryService, Message: "has a service"})
-	}
-	if pkg.Library {
-		reported = map[string]bool{} // nobody sees a library's reports, so its user must get them again
 	}
 	report.Findings(pass, graph.Program, rules.Check(graph), reported)
 	return nil

@@ -38,9 +38,9 @@ func (s *state) OnTimerEvent(service.Cluster, timers.Timer) {}`},
 
 const module = "github.com/lockstep/lockstep"
 
-var importable = strings.Fields(`bytes cmp container/heap container/list crypto/sha256 encoding/binary encoding/gob
+var importable = strings.Fields(`bufio bytes cmp context crypto/ed25519 hash/maphash io container/heap container/list crypto/sha256 encoding/binary encoding/gob
 	encoding/json errors expvar fmt hash/fnv iter log log/slog maps math math/big math/rand/v2 net net/http os reflect
-	runtime slices sort strconv strings sync sync/atomic text/template time unsafe ` +
+	runtime slices sort strconv strings sync sync/atomic text/template time unsafe github.com/tidwall/btree ` +
 	module + "/service " + module + "/snapshot " + module + "/timers")
 
 func source(text string) string {
@@ -118,7 +118,7 @@ func documented(t *testing.T) (cases []txtar.File) {
 func TestCases(t *testing.T) {
 	t.Parallel()
 	cases := documented(t)
-	for _, name := range []string{"order", "values", "services"} {
+	for _, name := range []string{"order", "order_mixed", "values", "indirection", "services"} {
 		cases = slices.Concat(cases, txtar.Parse([]byte(read(t, "testdata/cases/"+name+".txt"))).Files)
 	}
 	files := map[string]string{}

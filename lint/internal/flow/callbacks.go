@@ -40,6 +40,9 @@ func (s *solver) callGiven(c *Call, fn *Site) {
 		result := s.temporary(c.Site, s.Program.Type(""))
 		s.call(c.Site, target, args, result.Node)
 		s.derive(c.Site, Data, result.Node, c.Inputs)
+		if c.Behaviour == known.Sort {
+			s.unboxed(c.Args[0].Node, func(t *Node) { s.link(c.Site, Control, result.Node, s.child(t, ir.Elem)) })
+		}
 	})
 }
 

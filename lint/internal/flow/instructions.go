@@ -17,7 +17,7 @@ func (s *solver) constrain(at *Site) {
 	case ir.Global:
 		s.point(n, s.variable(at))
 	case ir.Closure:
-		s.allocate(at, n).closure = at
+		s.closure(at)
 	case ir.Alloc:
 		s.alloc(at)
 	case ir.Alias:
@@ -59,10 +59,23 @@ func (s *solver) constrain(at *Site) {
 		s.callValue(at, at.Arg(0).Node, at.Operands()[1:], n)
 	case ir.Invoke:
 		s.invoke(invocation{at: at, method: at.Text, args: at.Operands()[1:], result: n}, at.Arg(0))
+	case ir.Assert:
+		if at.Frame.Phase.IsCallback() && s.Program.Owns(at.Frame.Func.Symbol.Pkg) {
+			s.link(at, Control, at.Arg(0).Node, s.Output)
+		}
 	case ir.Return:
 		s.returns(at)
 	default:
 		s.compute(at)
+	}
+}
+
+// closure makes a function value, which keeps alive what it captures.
+func (s *solver) closure(at *Site) {
+	object := s.allocate(at, at.Node)
+	object.closure = at
+	for _, bound := range at.Operands() {
+		s.share(bound.Node, object)
 	}
 }
 

@@ -266,7 +266,9 @@ func (s *solver) reads(c *Call) *Set {
 		return Closure(seeds, func(n *Node, set *Set) { set.Add(n.Children...) })
 	}
 	return Closure(seeds, func(n *Node, set *Set) {
-		set.Add(n.Targets...)
+		if n.closure == nil {
+			set.Add(n.Targets...)
+		}
 		for _, child := range n.Children {
 			if field, ok := s.Program.Field(child.Slot); !ok || field.Encoded || !c.Encoder {
 				set.Add(child)

@@ -70,6 +70,7 @@ const (
 	CopyInto            // [destination, source]
 	Call                // [function, arguments...]
 	Invoke              // [receiver, arguments...]; Text is the method
+	Assert              // [condition]; one way leads to a call of panic
 	Return              // results
 	Hazard              // Text is one of the language's own hazards; Args is what it yields
 )

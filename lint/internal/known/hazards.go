@@ -54,6 +54,7 @@ var named = []struct {
 	{Wait, "context", words(`WithTimeout WithTimeoutCause WithDeadline WithDeadlineCause`)},
 	{Random, "crypto/rand", words(`Read Text Reader`)},
 	{Random, "crypto/ecdsa", words(`GenerateKey Sign SignASN1`)},
+	{Random, "crypto/ed25519", words(`GenerateKey`)},
 	{Random, "crypto/rsa", words(`GenerateKey EncryptPKCS1v15`)},
 	{Random, "golang.org/x/crypto/bcrypt", words(`GenerateFromPassword`)},
 	{HashSeed, "hash/maphash", words(`MakeSeed Hash.Sum64 Hash.Sum Hash.Seed`)},

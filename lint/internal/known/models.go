@@ -193,7 +193,7 @@ func Compares(s ir.Symbol) bool {
 // Spells reports whether s turns different arguments into different text.
 func Spells(s ir.Symbol) bool {
 	return words(`fmt strconv encoding/hex path`).has(s.Pkg) && words(`Sprint Itoa Format Quote Encode Join`).begins(s.Name) ||
-		s.Base() == "String"
+		words(`String RequireFromString NewFromString`).has(s.Base())
 }
 
 // Prints reports whether s formats its last argument as package fmt does.

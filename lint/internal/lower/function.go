@@ -2,6 +2,7 @@ package lower
 
 import (
 	"go/constant"
+	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
@@ -65,7 +66,12 @@ func (l *lowering) function(fn *ssa.Function) *ir.Func {
 
 func (b *body) matters(instr ssa.Instruction) bool {
 	switch instr := instr.(type) {
-	case *ssa.If, *ssa.Jump, *ssa.RunDefers, *ssa.Panic, *ssa.DebugRef:
+	case *ssa.If:
+		return slices.ContainsFunc(instr.Block().Succs, func(next *ssa.BasicBlock) bool {
+			last, panics := next.Instrs[len(next.Instrs)-1].(*ssa.Panic)
+			return panics && last.Pos().IsValid()
+		})
+	case *ssa.Jump, *ssa.RunDefers, *ssa.Panic, *ssa.DebugRef:
 		return false
 	case *ssa.Call:
 		// The solver decides which packages to initialize.

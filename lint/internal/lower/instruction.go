@@ -60,7 +60,7 @@ func (b *body) translate(instr ssa.Instruction) ir.Instr {
 	case *ssa.Slice:
 		return b.slice(v)
 	case *ssa.Store:
-		return b.op(ir.Store, "", v.Addr, v.Val)
+		return b.store(v)
 	case *ssa.Lookup:
 		return b.op(ir.Lookup, "", v.X, v.Index)
 	case *ssa.MapUpdate:
@@ -73,6 +73,8 @@ func (b *body) translate(instr ssa.Instruction) ir.Instr {
 		}
 	case *ssa.Return:
 		return b.op(ir.Return, "", v.Results...)
+	case *ssa.If:
+		return b.op(ir.Assert, "", v.Cond)
 	case *ssa.Go:
 		return b.op(ir.Hazard, ir.Goroutine)
 	case *ssa.Send:
@@ -117,6 +119,19 @@ func (b *body) call(call *ssa.CallCommon) ir.Instr {
 		return b.op(ir.Alias, "", call.Args[0])
 	}
 	return b.op(ir.Compute, "", call.Args...)
+}
+
+// store places the copy of a captured parameter, which has no position, at the literal that captures it.
+func (b *body) store(v *ssa.Store) ir.Instr {
+	out := b.op(ir.Store, "", v.Addr, v.Val)
+	if variable, ok := v.Addr.(*ssa.Alloc); ok && !v.Pos().IsValid() {
+		for _, use := range *variable.Referrers() {
+			if literal, ok := use.(*ssa.MakeClosure); ok {
+				out.Pos = b.pos(literal.Fn.Pos())
+			}
+		}
+	}
+	return out
 }
 
 func (b *body) unary(v *ssa.UnOp) ir.Instr {

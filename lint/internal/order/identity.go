@@ -2,6 +2,7 @@ package order
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lockstep/lockstep/lint/internal/flow"
 	"github.com/lockstep/lockstep/lint/internal/ir"
@@ -68,7 +69,28 @@ func (f *finder) identify(m walkedMap, values ...*flow.Site) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(from.Nodes, func(n *flow.Node) bool { return f.isSerial(n, from) })
+	return slices.ContainsFunc(from.Nodes, func(n *flow.Node) bool {
+		isID := m.keyType.Kind != ir.Struct && strings.HasSuffix(strings.ToLower(n.Slot), ".id")
+		return isID || f.isSerial(n, from) || f.holdsDistinctConstants(m, n)
+	})
+}
+
+// holdsDistinctConstants reports whether n is the elements of a walked table in which none is repeated.
+func (f *finder) holdsDistinctConstants(m walkedMap, n *flow.Node) bool {
+	if n.Slot != ir.Elem || len(m.maps) != 1 || n.Parent != m.maps[0] {
+		return false
+	}
+	seen := map[string]bool{}
+	for _, e := range n.In {
+		if e.Kind != flow.Copy {
+			continue
+		}
+		if e.Site.Op != ir.MapSet || e.Site.Arg(1).Op != ir.Const || e.Site.Arg(2).Op != ir.Const || seen[e.Site.Arg(2).Text] {
+			return false
+		}
+		seen[e.Site.Arg(2).Text] = true
+	}
+	return len(seen) > 0 && n.Site.Frame.Phase == flow.Init
 }
 
 // covers reports whether set holds n, whose type is t, or each of its fields.

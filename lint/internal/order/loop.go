@@ -89,10 +89,14 @@ func (f *finder) check(l *loop) {
 	}
 	for _, u := range l.effects {
 		f.checkSizeReads(l, u)
+		f.checkOtherEntries(l, u)
 	}
 	for _, c := range f.Calls {
 		if c.Behaviour == known.Emit && l.contains(c.Site) && !f.forOneEntry(l, c.Site.Frame, c.Site.Block) {
 			f.leak(l.walkedMap, c.Site, f.Output, c.Symbol.Base()+" is called in that order")
+		}
+		if c.Symbol == (ir.Symbol{}) && l.contains(c.Site) && l.frame.Caller.Call != nil { // a library's yield, as in iter.Pull
+			f.leak(l.walkedMap, l.frame.Caller, l.frame.Caller.Call.Inputs, "entries are taken as they come")
 		}
 	}
 	f.checkExits(l)

@@ -96,10 +96,25 @@ func (f *finder) checkUse(s *shuffle, use *flow.Site) {
 			f.checkShuffled(s.walkedMap, use, w.To.Parent)
 		}
 	case use.Op == ir.Address && coversSlice(use):
-		f.checkLoop(s.walkedMap, use, use.Node)
-	default:
+		var entry []*flow.Node
+		for _, other := range use.Frame.Sites {
+			if other.Op == ir.Address && same(other, use, 0) {
+				entry = append(entry, other.Node)
+			}
+		}
+		f.checkLoop(s.walkedMap, use, entry...)
+	case !seedsSearch(use):
 		f.leakShuffle(s, use, use.Node)
 	}
+}
+
+// seedsSearch reports whether an element is only the first candidate of a loop, as in "best := rows[0]".
+func seedsSearch(address *flow.Site) bool {
+	if address.Op != ir.Address || address.Arg(1).Op != ir.Const || len(address.Node.Out) != 1 {
+		return false
+	}
+	uses := address.Node.Out[0].To.Out
+	return len(uses) > 0 && !slices.ContainsFunc(uses, func(e flow.Edge) bool { return e.Kind != flow.Part && stepper(e.Site) != e.Site })
 }
 
 // coversSlice reports whether an element's address is taken by a loop that runs to the slice's end.
@@ -147,13 +162,19 @@ func comparedUnder(call *flow.Site) (sites []*flow.Site, nodes []*flow.Node) {
 	return sites, nodes
 }
 
-// pushesInOrder reports whether a site is part of a push onto a heap whose order has no ties.
+// pushesInOrder reports whether a site is part of an insertion into a heap
+// or a search tree whose order has no ties. Its shape may differ, but not what it yields.
 func (f *finder) pushesInOrder(l *loop, at *flow.Site) bool {
 	for _, s := range at.Chain() {
 		if s.Frame.Func.Symbol == (ir.Symbol{Pkg: "container/heap", Name: "Push"}) {
 			compared, nodes := comparedUnder(s.Frame.Caller)
 			pushed := s.Frame.Args[1].Source()
 			return f.covers(spellings(nodes...), pushed.Node, pushed.Type) || f.identify(l.walkedMap, compared...)
+		}
+		if name := s.Frame.Func.Symbol.Base(); (name == "Put" || name == "Insert") && l.contains(s.Frame.Caller) {
+			if compared, _ := comparedUnder(s.Frame.Caller); f.identify(l.walkedMap, compared...) {
+				return true
+			}
 		}
 	}
 	return false

@@ -25,7 +25,7 @@ func (f *finder) checkUpdate(l *loop, u update) {
 		f.checkRunning(l, u, own, running)
 	case u.Address != nil && u.Address.Op == ir.Address && len(u.Address.Args) > 1 && l.counts(u.Address.Arg(1)):
 		f.checkShuffled(l.walkedMap, u.Site, u.To.Parent)
-	case l.createsGroup(u):
+	case l.createsGroup(u), l.varies(u.Value) && l.combinesFlags(u, running):
 	case !l.varies(u.Value) && !l.dependsOn(u.Value, own):
 		f.checkFlag(l, u, own)
 	case !f.selects(l, u):
@@ -65,6 +65,38 @@ func (f *finder) checkSizeReads(l *loop, u update) {
 			f.leak(l.walkedMap, e.Site, e.To, "the size of a map is read part of the way through")
 		}
 	}
+}
+
+// checkOtherEntries finds turns that add to the walked map, or read an entry that another turn changes.
+func (f *finder) checkOtherEntries(l *loop, u update) {
+	if u.Site.Op != ir.MapSet || l.site.Op != ir.MapNext || !l.contains(l.site) || !same(u.Address, l.site.Arg(0), 0) {
+		return
+	}
+	if !origins(u.Key.Node).Has(l.key) {
+		if l.varies(u.Key) && u.Key.Op == ir.Binary {
+			f.leak(l.walkedMap, u.Site, u.To, "an entry that is added during the walk may or may not get a turn")
+		}
+		return
+	}
+	for _, e := range u.To.Out {
+		if l.contains(e.Site) && e.Site.Op == ir.Lookup && same(e.Site.Arg(0), u.Address, 0) && !f.identify(l.walkedMap, e.Site.Arg(1)) {
+			f.leak(l.walkedMap, e.Site, e.To, "another entry is read, before or after its own turn")
+		}
+	}
+}
+
+// combinesFlags reports whether u is "all = all && x" or "any = any || x".
+func (l *loop) combinesFlags(u update, running *flow.Set) bool {
+	if u.Value.Type.Kind != ir.Bool {
+		return false
+	}
+	frame, blocks := u.Site.Frame, []int{u.block}
+	if u.Value.Op == ir.Phi {
+		frame, blocks = u.Value.Frame, u.Value.Frame.Func.Blocks[u.Value.Block].Preds
+	}
+	return slices.ContainsFunc(blocks, func(b int) bool {
+		return slices.ContainsFunc(l.conditions(frame, b), func(c condition) bool { return running.Has(c.test.Node) })
+	})
 }
 
 // aliases returns every place that the update's instruction may assign.

@@ -157,7 +157,7 @@ func (x fixer) sortKeys() []analysis.TextEdit {
 		return nil
 	}
 	head := fmt.Sprintf("_, %s := range slices.Sorted(maps.Keys(%s)) {", key, operand)
-	edits := append(imports, replace(loop.Key.Pos(), loop.Body.Lbrace+1, head))
+	edits := []analysis.TextEdit{replace(loop.Key.Pos(), loop.Body.Lbrace+1, head)}
 	if loop.Value != nil && types.ExprString(loop.Value) != "_" && len(loop.Body.List) > 0 {
 		first, value := loop.Body.List[0].Pos(), types.ExprString(loop.Value)
 		lookup := fmt.Sprintf("%s := %s[%s]\n", value, operand, key)
@@ -169,7 +169,7 @@ func (x fixer) sortKeys() []analysis.TextEdit {
 		}
 		edits = append(edits, replace(first, first, lookup))
 	}
-	return edits
+	return append(imports, edits...)
 }
 
 func deletes(body ast.Node) bool {
