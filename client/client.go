@@ -53,7 +53,7 @@ type Client struct {
 	credit   uint64
 	expected []expectation // one result for each request, in order
 
-	results     outbox.Queue // the start of a record that is still arriving
+	results     outbox.Inbox // the start of a record that is still arriving
 	unhandled   int          // bytes of results that pipelines' handlers have yet to see
 	acked       uint64       // the offset of results that this connection has acknowledged
 	streams     map[uint64]*Stream

@@ -42,8 +42,8 @@ func (c *Client) write(ctx context.Context, l link) {
 func (c *Client) nextFrame(frames *wire.Frames, ackDue bool) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	body := c.requests.From(c.sent, c.sendable())
-	if owed := c.owedAck(); len(body) == 0 && owed < ackSize && (owed == 0 || !ackDue) {
+	size := c.sendable()
+	if owed := c.owedAck(); size == 0 && owed < ackSize && (owed == 0 || !ackDue) {
 		return false
 	}
 	c.acked = c.ackable()
@@ -53,8 +53,8 @@ func (c *Client) nextFrame(frames *wire.Frames, ackDue bool) bool {
 		header.EventsRead = append(header.EventsRead, &fb.StreamPositionT{Stream: s.id, Number: s.read})
 	}
 	c.readStreams, c.readSize = nil, 0
-	frames.Add(header, body)
-	c.sent += uint64(len(body))
+	c.requests.CopyTo(frames.Reserve(header, size), c.sent)
+	c.sent += uint64(size)
 	return true
 }
 

@@ -108,11 +108,12 @@ func (d *delivery) collectResults(s *machine.Session) (more bool) {
 		advance = s.Received() - d.received
 	}
 	credit := max(d.credit, s.CreditBase()+d.window(advance))
-	body := s.Results().From(d.sent, 2*wire.MaxChunkSize)
-	if len(body) > 0 || advance > 0 || credit > d.credit {
+	size := min(s.Results().End()-d.sent, 2*wire.MaxChunkSize)
+	if size > 0 || advance > 0 || credit > d.credit {
 		d.received, d.credit = s.Received(), credit
-		d.frames.Add(&fb.ResultsT{Offset: d.sent, RequestsReceived: d.received, Credit: d.credit}, body)
-		d.sent += uint64(len(body))
+		header := &fb.ResultsT{Offset: d.sent, RequestsReceived: d.received, Credit: d.credit}
+		s.Results().CopyTo(d.frames.Reserve(header, int(size)), d.sent)
+		d.sent += size
 	}
 	return d.sent < s.Results().End()
 }

@@ -154,7 +154,7 @@ func (q *queue) move(l *lane, entry *wire.EntryBuilder, limit int) int {
 	for stream, number := range l.eventsRead {
 		batch.EventsRead = append(batch.EventsRead, &fb.StreamPositionT{Stream: stream, Number: number})
 	}
-	entry.AddBatch(batch, l.requests.From(batch.Offset, limit))
+	l.requests.CopyTo(entry.ReserveBatch(batch, min(limit, l.requests.Len())), batch.Offset)
 	l.requests.TrimTo(batch.Offset + uint64(batch.Length))
 	q.room.Release(int64(batch.Length))
 	l.eventsRead, l.acked = nil, false

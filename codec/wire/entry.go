@@ -34,11 +34,17 @@ func NewEntryBuilder() *EntryBuilder {
 	return &EntryBuilder{builder: flatbuffers.NewBuilder(256), encoded: []byte{entryFormat}}
 }
 
-// AddBatch adds a session's batch and its request bytes, and sets its length.
+// AddBatch adds a session's batch and its request bytes.
 func (b *EntryBuilder) AddBatch(batch *fb.BatchT, requests []byte) {
-	batch.Length = uint32(len(requests))
+	copy(b.ReserveBatch(batch, len(requests)), requests)
+}
+
+// ReserveBatch adds a batch of the given length, and returns the place of its
+// request bytes, for the caller to fill at once.
+func (b *EntryBuilder) ReserveBatch(batch *fb.BatchT, length int) []byte {
+	batch.Length = uint32(length)
 	b.Entry.Batches = append(b.Entry.Batches, batch)
-	b.encoded = append(b.encoded, requests...)
+	return extend(&b.encoded, length)
 }
 
 // Finish returns the entry, valid until the next AddBatch or Finish, and begins an empty one.

@@ -98,9 +98,14 @@ func (f *Frames) Reserve(header Header, bodySize int) []byte {
 	f.encoded = binary.LittleEndian.AppendUint32(f.encoded, uint32(len(table)))
 	f.encoded = binary.LittleEndian.AppendUint32(f.encoded, uint32(bodySize))
 	f.encoded = append(f.encoded, table...)
-	start := len(f.encoded)
-	f.encoded = slices.Grow(f.encoded, bodySize)[:start+bodySize]
-	return f.encoded[start:]
+	return extend(&f.encoded, bodySize)
+}
+
+// extend lengthens a buffer by n bytes of any content, and returns them.
+func extend(buffer *[]byte, n int) []byte {
+	start := len(*buffer)
+	*buffer = slices.Grow(*buffer, n)[:start+n]
+	return (*buffer)[start:]
 }
 
 // Len is the number of bytes collected.

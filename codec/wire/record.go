@@ -50,10 +50,20 @@ const (
 // ErrBadRecord reports a record that cannot be parsed or is past its limit.
 var ErrBadRecord = fmt.Errorf("%w: bad or oversized record", codec.ErrMalformed)
 
-// AppendRecord appends the varint length<<3|kind, and the payload.
+// AppendRecord appends a record: its prefix, and the payload.
 func AppendRecord(dst []byte, kind Kind, payload []byte) []byte {
-	dst = binary.AppendUvarint(dst, uint64(len(payload))<<kindBits|uint64(kind))
-	return append(dst, payload...)
+	return append(AppendPrefix(dst, kind, len(payload)), payload...)
+}
+
+// AppendPrefix appends the varint length<<3|kind.
+func AppendPrefix(dst []byte, kind Kind, length int) []byte {
+	return binary.AppendUvarint(dst, uint64(length)<<kindBits|uint64(kind))
+}
+
+// RecordSize is that of the record that b begins, or 0 if b does not tell.
+func RecordSize(b []byte) int {
+	prefix, size := binary.Uvarint(b)
+	return max(size, 0) + int(prefix>>kindBits)
 }
 
 // NextRecord parses the record at the start of b. size is 0 if b ends before

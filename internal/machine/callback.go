@@ -30,7 +30,7 @@ func (m *Machine) run(name string, callback func()) {
 	m.position++
 	defer func() {
 		if value := recover(); value != nil {
-			m.reportPanic(name, value)
+			m.panicked(name, value)
 		}
 	}()
 	callback()
@@ -40,20 +40,25 @@ func (m *Machine) run(name string, callback func()) {
 func (m *Machine) answer(name string, callback func() ([]byte, error)) (r result) {
 	defer func() {
 		if value := recover(); value != nil {
-			m.reportPanic(name, value)
-			r = failure(errPanicked)
+			r = m.panicked(name, value)
 		}
 	}()
-	reply, err := callback()
-	switch {
-	case err != nil:
-		return failure(err)
-	case int64(len(reply)) > m.limits.MaxReplySize:
-		return failure(service.Errorf(service.CodeReplyTooLarge,
-			"the service ran, but its reply of %d bytes is past the limit of %d", len(reply), m.limits.MaxReplySize))
-	default:
+	return m.resultOf(callback())
+}
+
+func (m *Machine) resultOf(reply []byte, err error) result {
+	if err == nil && int64(len(reply)) <= m.limits.MaxReplySize {
 		return result{wire.Reply, reply}
 	}
+	return m.failureOf(reply, err)
+}
+
+func (m *Machine) failureOf(reply []byte, err error) result {
+	if err == nil {
+		err = service.Errorf(service.CodeReplyTooLarge,
+			"the service ran, but its reply of %d bytes is past the limit of %d", len(reply), m.limits.MaxReplySize)
+	}
+	return failure(err)
 }
 
 // attempt makes a snapshot callback, and turns its panic into an error.
@@ -71,10 +76,12 @@ func (m *Machine) attempt(name string, callback func() error) (err error) {
 	return nil
 }
 
-func (m *Machine) reportPanic(name string, value any) {
+// panicked reports a panic, and returns the result for whoever is waiting.
+func (m *Machine) panicked(name string, value any) result {
 	m.Panics++
 	m.log.Error().Str("callback", name).Uint64("position", m.position).Bytes("stack", debug.Stack()).
 		Msgf("the service panicked: %v", value)
+	return failure(errPanicked)
 }
 
 // Started reports whether the log has begun. Until then there is nothing to query.

@@ -134,7 +134,7 @@ func (d *driver) session(id service.SessionID) *machine.Session {
 
 func (d *driver) results(id service.SessionID) (texts []string) {
 	queue := d.session(id).Results()
-	for records := queue.From(d.read[id], queue.Len()); len(records) > 0; {
+	for records := queue.Bytes()[d.read[id]-queue.Start():]; len(records) > 0; {
 		kind, payload, rest, _ := wire.CutRecord(records)
 		text := string(payload)
 		if coded, ok := wire.DecodeError(kind, payload).(*service.Error); ok { //nolint:errorlint // it is not wrapped

@@ -51,7 +51,7 @@ func (m *Machine) consume(s *Session, fresh []byte) {
 	m.touch(s)
 	if err := s.inbox.Consume(fresh, func(data []byte) (int, error) { return m.applyRecords(s, data) }); err != nil {
 		s.Close(service.ClosedForBadInput)
-	} else if s.inbox.Len() > s.maxMessageSize+wire.MaxEnvelopeSize+2*wire.MaxWindow {
+	} else if len(s.inbox.Held()) > s.maxMessageSize+wire.MaxEnvelopeSize+2*wire.MaxWindow {
 		s.Close(service.ClosedForOverrun)
 	}
 	m.settle()
@@ -65,13 +65,17 @@ func (m *Machine) applyRecords(s *Session, data []byte) (used int, err error) {
 		if size == 0 {
 			return used, err
 		}
-		r, err := m.applyRequest(s, kind, payload)
-		if err != nil {
+		var r result
+		if kind == wire.Message {
+			r = m.deliver(s, payload)
+		} else if r, err = m.applyOther(s, kind, payload); err != nil {
 			return used, err
 		}
 		s.results.AppendRecord(r.kind, r.payload)
 		used += size
-		m.settle()
+		if len(m.closing) > 0 || m.timers.Due() {
+			m.settle()
+		}
 	}
 	return used, nil
 }
@@ -87,10 +91,9 @@ func (m *Machine) mustWait(s *Session) bool {
 	return s.stalled
 }
 
-func (m *Machine) applyRequest(s *Session, kind wire.Kind, payload []byte) (result, error) {
+// applyOther applies a request that is not a plain message.
+func (m *Machine) applyOther(s *Session, kind wire.Kind, payload []byte) (result, error) {
 	switch kind {
-	case wire.Message:
-		return m.deliver(s, payload), nil
 	case wire.KeyedMessage:
 		key, msg, err := wire.CutName(payload)
 		if err != nil {
@@ -115,14 +118,21 @@ func (m *Machine) applyRequest(s *Session, kind wire.Kind, payload []byte) (resu
 }
 
 // deliver passes a message to the service.
-func (m *Machine) deliver(s *Session, msg []byte) result {
+func (m *Machine) deliver(s *Session, msg []byte) (r result) {
 	if len(msg) > s.maxMessageSize {
 		return refusal(fmt.Sprintf("a message of %d bytes is past the limit of %d", len(msg), s.maxMessageSize))
 	}
 	m.position++
-	return m.answer("OnSessionMessage", func() ([]byte, error) {
-		return m.service.OnSessionMessage(m.cluster, s, msg)
-	})
+	// This is [Machine.answer] spelt out, which saves a closure and a recover for each message.
+	returned := false
+	defer func() {
+		if !returned {
+			r = m.panicked("OnSessionMessage", recover())
+		}
+	}()
+	r = m.resultOf(m.service.OnSessionMessage(m.cluster, s, msg))
+	returned = true
+	return r
 }
 
 // watch applies a message and opens a stream in one step, so that the stream

@@ -41,7 +41,7 @@ type Session struct {
 	// maxMessageSize is fixed at open, because the client checks against it.
 	maxMessageSize int
 
-	inbox   outbox.Queue // requests that are in the log and not yet applied
+	inbox   outbox.Inbox // requests that are in the log and not yet applied
 	results outbox.Queue
 	streams map[uint64]*events.Stream
 	stalled bool // inbox waits for timers to drain or for room in results

@@ -65,8 +65,10 @@ func (s *Session) save(w *fields.Writer) {
 	s.Caller.save(w)
 	w.Uint(uint64(s.timeout))
 	w.Uint(uint64(s.maxMessageSize))
-	saveQueue(w, &s.inbox)
-	saveQueue(w, &s.results)
+	w.Uint(s.inbox.Start())
+	w.Bytes(s.inbox.Held())
+	w.Uint(s.results.Start())
+	w.Bytes(s.results.Bytes())
 	w.Bool(s.stalled)
 	w.Bool(s.parked)
 	w.Bool(s.closed)
@@ -82,7 +84,9 @@ func (m *Machine) loadSession(r *fields.Reader) {
 	s := m.addSession(r.Uint(), r.String())
 	s.Caller = loadCaller(r)
 	s.timeout, s.maxMessageSize = time.Duration(r.Uint()), int(min(r.Uint(), maxMessageCeiling))
-	s.inbox, s.results = loadQueue(r), loadQueue(r)
+	s.inbox, s.results = outbox.NewInbox(r.Uint(), r.Bytes()), outbox.At(r.Uint())
+	s.results.Append(r.Bytes())
+	r.Require(s.inbox.End() >= s.inbox.Start() && s.results.End() >= s.results.Start(), "a session's offset overflows")
 	s.stalled, s.parked, s.closed, s.reason = r.Bool(), r.Bool(), r.Bool(), service.CloseReason(r.String())
 	for range r.Items() {
 		id := r.Uint()
@@ -96,18 +100,6 @@ func (c Caller) save(w *fields.Writer) {
 }
 
 func loadCaller(r *fields.Reader) Caller { return Caller{Name: r.String(), LeaderTask: r.Bool()} }
-
-func saveQueue(w *fields.Writer, q *outbox.Queue) {
-	w.Uint(q.Start())
-	w.Bytes(q.Bytes())
-}
-
-func loadQueue(r *fields.Reader) outbox.Queue {
-	q := outbox.At(r.Uint())
-	q.Append(r.Bytes())
-	r.Require(q.End() >= q.Start(), "a session's offset overflows")
-	return q
-}
 
 func (t *keyTable) freeze() func(*fields.Writer) {
 	byAge := t.byAge

@@ -1,6 +1,7 @@
-// Package outbox holds the part of an endless byte stream that its receiver has
-// not yet acknowledged. Both directions of a session are such streams, so an
-// offset is all that either end needs to resume without a gap or a repeat.
+// Package outbox holds the parts of an endless byte stream that are still needed:
+// by its sender until they are acknowledged, and by its receiver until they can be
+// used. Both directions of a session are such streams, so an offset is all that
+// either end needs to resume without a gap or a repeat.
 package outbox
 
 import (
@@ -10,111 +11,104 @@ import (
 	"github.com/lockstep/lockstep/codec/wire"
 )
 
-// A queue that empties gives up a buffer larger than this, so that idle
-// sessions stay small, and busy ones take it back from the pool.
-const idleBufferSize = 4 << 10
+const (
+	chunkSize = 32 << 10
+	// smallSize is the most that an idle queue keeps, and that a busy one holds
+	// before it takes whole chunks.
+	smallSize = 2 << 10
+)
 
-var largeBuffers sync.Pool
+type chunk = [chunkSize]byte
 
-// Queue is the bytes of a stream from [Queue.Start] to [Queue.End]. The zero
-// value is empty, at offset 0. Slices that it returns are valid until it changes.
+var chunks = sync.Pool{New: func() any { return new(chunk) }}
+
+// Queue is the bytes of a stream from [Queue.Start] to [Queue.End]. It holds them
+// in chunks, so none is ever moved. The zero value is empty, at offset 0.
 type Queue struct {
-	buffer []byte
-	head   int    // buffer[:head] has been trimmed
-	start  uint64 // the offset of buffer[head]
+	full []*chunk
+	tail []byte // follows full; it is a chunk too, unless full is empty and it is small
+	head int    // the bytes of the first chunk that have been trimmed
+	base uint64 // the offset of tail[0]
 }
 
 // At returns an empty queue whose next byte has the given offset.
-func At(offset uint64) Queue { return Queue{start: offset} }
+func At(offset uint64) Queue { return Queue{base: offset} }
 
 // Start is the offset of the first byte held.
-func (q *Queue) Start() uint64 { return q.start }
+func (q *Queue) Start() uint64 { return q.End() - uint64(q.Len()) }
 
 // End is the offset that the next byte will have.
-func (q *Queue) End() uint64 { return q.start + uint64(q.Len()) }
+func (q *Queue) End() uint64 { return q.base + uint64(len(q.tail)) }
 
 // Len is the number of bytes held.
-func (q *Queue) Len() int { return len(q.buffer) - q.head }
+func (q *Queue) Len() int { return len(q.full)*chunkSize + len(q.tail) - q.head }
 
-// Bytes returns all that is held.
-func (q *Queue) Bytes() []byte { return q.buffer[q.head:] }
+// CopyTo fills dst with the bytes from offset on, which must all be held.
+func (q *Queue) CopyTo(dst []byte, offset uint64) {
+	for at := q.head + int(offset-q.Start()); len(dst) > 0; {
+		source := q.tail
+		if at/chunkSize < len(q.full) {
+			source = q.full[at/chunkSize][:]
+		}
+		n := copy(dst, source[at%chunkSize:])
+		dst, at = dst[n:], at+n
+	}
+}
 
-// From returns at most limit bytes, starting at an offset from Start to End.
-func (q *Queue) From(offset uint64, limit int) []byte {
-	rest := q.Bytes()[offset-q.start:]
-	return rest[:min(len(rest), limit)]
+// Bytes returns a copy of all that is held.
+func (q *Queue) Bytes() []byte {
+	held := make([]byte, q.Len())
+	q.CopyTo(held, q.Start())
+	return held
 }
 
 // Append adds bytes at the end.
 func (q *Queue) Append(b []byte) {
-	q.reserve(len(b))
-	q.buffer = append(q.buffer, b...)
+	if len(b) > cap(q.tail)-len(q.tail) && cap(q.tail) < chunkSize {
+		if size := len(q.tail) + len(b); size <= smallSize {
+			q.tail = append(make([]byte, 0, min(2*size+64, smallSize)), q.tail...)
+		} else {
+			q.tail = append(newChunk(), q.tail...)
+		}
+	}
+	for {
+		n := min(len(b), cap(q.tail)-len(q.tail))
+		if q.tail, b = append(q.tail, b[:n]...), b[n:]; len(b) == 0 {
+			return
+		}
+		q.full, q.tail, q.base = append(q.full, (*chunk)(q.tail)), newChunk(), q.base+chunkSize
+	}
+}
+
+func newChunk() []byte {
+	c, _ := chunks.Get().(*chunk)
+	return c[:0]
 }
 
 // AppendRecord adds a record at the end.
 func (q *Queue) AppendRecord(kind wire.Kind, payload []byte) {
-	q.reserve(binary.MaxVarintLen64 + len(payload))
-	q.buffer = wire.AppendRecord(q.buffer, kind, payload)
+	if binary.MaxVarintLen64+len(payload) <= cap(q.tail)-len(q.tail) {
+		q.tail = q.tail[:len(wire.AppendRecord(q.tail, kind, payload))] // in place, so the pointer need not be stored
+		return
+	}
+	var prefix [binary.MaxVarintLen64]byte
+	q.Append(wire.AppendPrefix(prefix[:0], kind, len(payload)))
+	q.Append(payload)
 }
 
 // TrimTo drops the bytes before offset. Any offset is allowed.
 func (q *Queue) TrimTo(offset uint64) {
-	offset = min(max(offset, q.start), q.End())
-	q.head += int(offset - q.start)
-	q.start = offset
-	if q.Len() == 0 {
-		q.replaceBuffer(nil)
+	q.head += int(min(max(offset, q.Start()), q.End()) - q.Start())
+	for ; len(q.full) > 0 && q.head >= chunkSize; q.head -= chunkSize {
+		chunks.Put(q.full[0])
+		q.full[0], q.full = nil, q.full[1:]
 	}
-}
-
-// Consume appends fresh, offers all that is held to use, and drops as many
-// bytes as that used. Into an empty queue only what is left over is copied.
-func (q *Queue) Consume(fresh []byte, use func([]byte) (int, error)) error {
-	if q.Len() == 0 {
-		used, err := use(fresh)
-		q.start += uint64(used)
-		q.Append(fresh[used:])
-		return err
-	}
-	q.Append(fresh)
-	used, err := use(q.Bytes())
-	q.TrimTo(q.start + uint64(used))
-	return err
-}
-
-func (q *Queue) reserve(n int) {
-	if cap(q.buffer)-len(q.buffer) < n {
-		q.makeRoom(n)
-	}
-}
-
-// makeRoom leaves at least half the buffer free, so each byte moves a constant
-// number of times on average.
-func (q *Queue) makeRoom(n int) {
-	size := 2*q.Len() + n
-	if size <= cap(q.buffer) {
-		q.buffer, q.head = append(q.buffer[:0], q.Bytes()...), 0
+	if q.Len() > 0 {
 		return
 	}
-	q.replaceBuffer(append(newBuffer(max(size, 2*cap(q.buffer))), q.Bytes()...))
-}
-
-// replaceBuffer makes next the content. With nil it keeps a small buffer.
-func (q *Queue) replaceBuffer(next []byte) {
-	if cap(q.buffer) > idleBufferSize {
-		old := q.buffer[:0]
-		largeBuffers.Put(&old)
-	} else if next == nil {
-		next = q.buffer[:0]
+	q.base, q.head, q.tail = q.End(), 0, q.tail[:0]
+	if cap(q.tail) == chunkSize {
+		chunks.Put((*chunk)(q.tail[:chunkSize]))
+		q.full, q.tail = nil, nil
 	}
-	q.buffer, q.head = next, 0
-}
-
-func newBuffer(size int) []byte {
-	if size > idleBufferSize {
-		if pooled, ok := largeBuffers.Get().(*[]byte); ok && cap(*pooled) >= size {
-			return *pooled
-		}
-	}
-	return make([]byte, 0, size)
 }

@@ -2534,7 +2534,7 @@ func AnswersEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()
 }
 
-// / Body: a batch of Raft messages or a chunk of a snapshot, then its CRC-32C.
+// / Body: a batch of Raft messages or a chunk of a snapshot, then its XXH3-64.
 type RaftT struct {
 }
 

@@ -4,11 +4,11 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io"
 	"net"
 
 	pb "github.com/lni/dragonboat/v4/raftpb"
+	"github.com/zeebo/xxh3"
 
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
@@ -40,8 +40,8 @@ func (t *Transport) receive(c *conn.Conn, endpoint conn.Endpoint) error {
 	if _, ok := header.(*fb.RaftT); !ok {
 		return wire.Unexpected(header)
 	}
-	size := len(body) - crc32.Size
-	if size < 0 || crc32.Checksum(body[:size], castagnoli) != binary.LittleEndian.Uint32(body[size:]) {
+	size := len(body) - checksumSize
+	if size < 0 || xxh3.Hash(body[:size]) != binary.LittleEndian.Uint64(body[size:]) {
 		return errors.New("wrong checksum")
 	}
 

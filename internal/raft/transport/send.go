@@ -4,10 +4,11 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
-	"hash/crc32"
+	"slices"
 	"time"
 
 	pb "github.com/lni/dragonboat/v4/raftpb"
+	"github.com/zeebo/xxh3"
 
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
@@ -19,7 +20,8 @@ const (
 	redialPause = 20 * time.Millisecond
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+// checksumSize is that of the XXH3 hash that ends each body.
+const checksumSize = 8
 
 // sender is one outgoing connection, used by one of dragonboat's goroutines.
 type sender struct {
@@ -73,12 +75,12 @@ type message interface {
 
 func (s *sender) send(m message) error {
 	size := m.Size()
-	body := s.frames.Reserve(&fb.RaftT{}, size+crc32.Size)
+	body := s.frames.Reserve(&fb.RaftT{}, size+checksumSize)
 	if _, err := m.MarshalTo(body); err != nil {
 		s.frames.Take()
 		return err
 	}
-	binary.LittleEndian.PutUint32(body[size:], crc32.Checksum(body[:size], castagnoli))
+	binary.LittleEndian.PutUint64(body[size:], xxh3.Hash(body[:size]))
 	return s.conn.Flush(&s.frames)
 }
 
@@ -88,13 +90,39 @@ func (s *sender) Close() {
 	}
 }
 
-type messageSender struct{ sender }
+type messageSender struct {
+	sender
+
+	notices []pb.Message // held back, at most one for each group
+}
+
+// withoutNotices holds back each message that only tells a follower of a commit.
+// Dragonboat sends one after every entry, and it is answered, which doubles the
+// messages and wake-ups of a quiet cluster. The next entry makes it needless,
+// and otherwise it leaves with the next heartbeat. Delay is always safe in Raft.
+func (s *messageSender) withoutNotices(messages []pb.Message) []pb.Message {
+	sent := messages[:0]
+	for _, m := range messages {
+		if m.Type == pb.Replicate {
+			s.notices = slices.DeleteFunc(s.notices, func(n pb.Message) bool { return n.ShardID == m.ShardID })
+		}
+		if m.Type == pb.Replicate && len(m.Entries) == 0 {
+			s.notices = append(s.notices, m)
+		} else {
+			sent = append(sent, m)
+		}
+	}
+	if len(sent) > 0 && len(s.notices) > 0 {
+		sent, s.notices = slices.Concat(sent, s.notices), s.notices[:0]
+	}
+	return sent
+}
 
 // SendMessageBatch drops what it cannot send, as a network may, and redials by
 // itself. After an error dragonboat would send this peer nothing for up to 1.5 s,
 // which is longer than an election.
 func (s *messageSender) SendMessageBatch(batch pb.MessageBatch) error {
-	if s.transport.stopped.Load() {
+	if batch.Requests = s.withoutNotices(batch.Requests); len(batch.Requests) == 0 || s.transport.stopped.Load() {
 		return nil
 	}
 	if !s.connected() {

@@ -32,7 +32,7 @@
 //
 // Integers are little-endian. Without its stamps, a batch is:
 //
-//	batch   length of its records (32 bits), CRC-32C of that (32), records
-//	record  CRC-32C of the rest (32), length of its blob (32), kind (8),
+//	batch   length of its records (32 bits), XXH3 of that (low 32), records
+//	record  XXH3 of the rest (64), length of its blob (32), kind (8),
 //	        group and replica (64 each), seven numbers (64 each), blob
 package wal

@@ -95,7 +95,7 @@ func (p *modelReplica) randomUpdate(random *rand.Rand) (u pb.Update, mustSync bo
 
 func randomEntry(random *rand.Rand, index, term uint64) pb.Entry {
 	e := pb.Entry{Index: index, Term: term, Type: pb.EncodedEntry, Key: random.Uint64(), ClientID: 2, SeriesID: 3, RespondedTo: 4}
-	size := []int{0, 30, 415, 600, 3000, 3943}[random.IntN(6)] // two end on a sector's and a block's boundary
+	size := []int{0, 30, 411, 600, 3000, 3939}[random.IntN(6)] // two end on a sector's and a block's boundary
 	if random.IntN(40) == 0 {
 		size = 9 * blockSize
 	}

@@ -2,20 +2,21 @@ package wal
 
 import (
 	"encoding/binary"
-	"hash/crc32"
 
 	"github.com/lni/dragonboat/v4/raftio"
 	pb "github.com/lni/dragonboat/v4/raftpb"
+	"github.com/zeebo/xxh3"
 )
 
 const (
 	formatVersion = 1
 
 	batchHeaderSize  = 8
-	recordHeaderSize = 4 + 4 + 1 + 2*8 + 7*8
+	recordHeaderSize = 8 + 4 + 1 + 2*8 + 7*8
 )
 
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+// recordChecksum covers what follows it: the rest of the header, and the blob.
+func recordChecksum(header, blob []byte) uint64 { return xxh3.HashSeed(blob, xxh3.Hash(header[8:])) }
 
 type kind uint8
 
@@ -74,13 +75,13 @@ func (r *record) size() int { return recordHeaderSize + len(r.blob) }
 
 // encode uses header as scratch space.
 func (r *record) encode(w *sectorWriter, header *[recordHeaderSize]byte) {
-	fields := append(binary.LittleEndian.AppendUint32(header[:4], uint32(len(r.blob))), byte(r.kind))
+	fields := append(binary.LittleEndian.AppendUint32(header[:8], uint32(len(r.blob))), byte(r.kind))
 	fields = binary.LittleEndian.AppendUint64(fields, r.replica.ShardID)
 	fields = binary.LittleEndian.AppendUint64(fields, r.replica.ReplicaID)
 	for _, number := range r.numbers {
 		fields = binary.LittleEndian.AppendUint64(fields, number)
 	}
-	binary.LittleEndian.PutUint32(fields, crc32.Update(crc32.Checksum(fields[4:], castagnoli), castagnoli, r.blob))
+	binary.LittleEndian.PutUint64(fields, recordChecksum(fields, r.blob))
 	w.write(fields)
 	w.write(r.blob)
 }
@@ -90,12 +91,12 @@ func decodeRecord(b []byte) (r record, ok bool) {
 	if len(b) < recordHeaderSize {
 		return record{}, false
 	}
-	size := recordHeaderSize + int(binary.LittleEndian.Uint32(b[4:]))
-	if size > len(b) || crc32.Checksum(b[4:size], castagnoli) != binary.LittleEndian.Uint32(b) {
+	size := recordHeaderSize + int(binary.LittleEndian.Uint32(b[8:]))
+	if size > len(b) || recordChecksum(b[:recordHeaderSize], b[recordHeaderSize:size]) != binary.LittleEndian.Uint64(b) {
 		return record{}, false
 	}
-	word := func(i int) uint64 { return binary.LittleEndian.Uint64(b[9+8*i:]) }
-	r = record{kind: kind(b[8]), replica: raftio.NodeInfo{ShardID: word(0), ReplicaID: word(1)}}
+	word := func(i int) uint64 { return binary.LittleEndian.Uint64(b[13+8*i:]) }
+	r = record{kind: kind(b[12]), replica: raftio.NodeInfo{ShardID: word(0), ReplicaID: word(1)}}
 	for i := range r.numbers {
 		r.numbers[i] = word(2 + i)
 	}
@@ -118,7 +119,7 @@ func payloadSize(records []record) int {
 func encodeBatch(sectors []byte, segment uint64, records []record, scratch *[recordHeaderSize]byte) {
 	w := sectorWriter{sectors: sectors}
 	header := binary.LittleEndian.AppendUint32(scratch[:0], uint32(payloadSize(records)-batchHeaderSize))
-	w.write(binary.LittleEndian.AppendUint32(header, crc32.Checksum(header, castagnoli)))
+	w.write(binary.LittleEndian.AppendUint32(header, uint32(xxh3.Hash(header))))
 	for i := range records {
 		records[i].encode(&w, scratch)
 	}
@@ -127,6 +128,6 @@ func encodeBatch(sectors []byte, segment uint64, records []record, scratch *[rec
 
 // decodeBatchHeader returns the payload size of the batch that starts at sector.
 func decodeBatchHeader(sector []byte) (size int, ok bool) {
-	ok = crc32.Checksum(sector[:4], castagnoli) == binary.LittleEndian.Uint32(sector[4:])
+	ok = uint32(xxh3.Hash(sector[:4])) == binary.LittleEndian.Uint32(sector[4:])
 	return batchHeaderSize + int(binary.LittleEndian.Uint32(sector)), ok
 }
