@@ -62,7 +62,7 @@ func run(pass *analysis.Pass) (any, error) {
 	pkg.Library = known.Standard(pkg.Path) || isDownloaded(pass.Module)
 	pkg.Ignored = report.Ignored(pass)
 
-	if flow.Mentions(pkg) {
+	if !pkg.Library && flow.Mentions(pkg) {
 		if err := check(pass, pkg, code, reported); err != nil {
 			return nil, err
 		}
@@ -114,7 +114,10 @@ func check(pass *analysis.Pass, pkg *ir.Package, code map[string][]byte, reporte
 		}
 		dependencies = append(dependencies, dependency)
 	}
-	graph := flow.Solve(ir.Link(pkg, dependencies))
+	graph, err := flow.Solve(ir.Link(pkg, dependencies))
+	if err != nil {
+		return err
+	}
 	if len(graph.Services) == 0 {
 		return nil
 	}

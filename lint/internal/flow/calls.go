@@ -7,10 +7,6 @@ import (
 	"github.com/lockstep/lockstep/lint/internal/known"
 )
 
-// maxSites bounds the work. Past it, all further calls of a function in one phase
-// share a frame: less precise, but linear in the size of the program.
-const maxSites = 150_000
-
 type frameKey struct {
 	fn      *ir.Func
 	caller  *Site // nil for a shared frame
@@ -86,7 +82,7 @@ func (s *solver) frame(at *Site, fn *ir.Func, c callee, args []*Site) *Frame {
 		}
 	}
 	key := frameKey{fn: fn, caller: at, closure: c.closure, phase: at.Frame.Phase}
-	if s.size > maxSites && s.frames[key] == nil {
+	if s.size > s.maxSites && s.frames[key] == nil {
 		key.caller, key.closure = nil, nil
 	}
 	if s.frames[key] == nil {

@@ -238,6 +238,9 @@ func (s *solver) put(c *Call, container *Node) {
 // finish adds what modelled calls and the framework read, now that all pointers are known.
 func (s *solver) finish() {
 	for _, c := range s.Calls {
+		if s.exhausted() {
+			return
+		}
 		c.Read = s.reads(c)
 		kind := Data
 		if known.Sums(c.Symbol) {

@@ -1,6 +1,7 @@
 package flow
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -25,10 +26,28 @@ func Mentions(pkg *ir.Package) bool {
 func isService(t *ir.Type) bool { return t.Service || t.ID == known.Service+".ClusteredService" }
 
 // Solve follows the services that the program's main package declares or constructs.
-func Solve(program *ir.Program) *Graph {
+//
+// If that is too much work it tries again with less precision: first taking other
+// modules for pure functions, then also merging the callers of each function.
+func Solve(program *ir.Program) (*Graph, error) {
+	const precise, coarse = 150_000, 10_000
+	lean := program.Without(func(pkg *ir.Package) bool { return pkg.Library && !known.Standard(pkg.Path) })
+	for _, attempt := range []struct {
+		program  *ir.Program
+		maxSites int
+	}{{program, precise}, {lean, precise}, {lean, coarse}} {
+		if s := solve(attempt.program, attempt.maxSites); !s.exhausted() {
+			return s.Graph, nil
+		}
+	}
+	return nil, errors.New("the service reaches too much code to check; move what its callbacks do not need out of its constructor")
+}
+
+func solve(program *ir.Program, maxSites int) *solver {
 	s := &solver{
-		Graph: &Graph{Program: program, Output: new(Node), Log: new(Node)},
-		edges: map[Edge]bool{}, pointers: map[[2]*Node]bool{}, variables: map[ir.Symbol]*Node{},
+		maxSites: maxSites,
+		Graph:    &Graph{Program: program, Output: new(Node), Log: new(Node)},
+		edges:    map[Edge]bool{}, pointers: map[[2]*Node]bool{}, variables: map[ir.Symbol]*Node{},
 		initialized: map[string]bool{}, frames: map[frameKey]*Frame{}, services: map[*ir.Type]*Site{},
 		modelled: map[modelKey]bool{}, receivers: map[methodKey]*Site{},
 	}
@@ -46,7 +65,7 @@ func Solve(program *ir.Program) *Graph {
 	}
 	s.drain()
 	s.finish()
-	return s.Graph
+	return s
 }
 
 func (s *solver) constructed(t *ir.Type) bool {

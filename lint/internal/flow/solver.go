@@ -20,13 +20,24 @@ type solver struct {
 	receivers   map[methodKey]*Site
 	results     []*Site // values that callbacks return
 	size        int     // sites so far
+	// Past maxSites, all further calls of a function in one phase share a frame.
+	maxSites int
 }
+
+// maxFacts bounds time and memory. Like every limit here it is a count, not a
+// duration, so that all machines give the same reports.
+const maxFacts = 1_500_000
+
+func (s *solver) exhausted() bool { return len(s.edges)+len(s.pointers)+len(s.pending) > maxFacts }
 
 func (s *solver) drain() {
 	for len(s.pending) > 0 {
 		batch := s.pending
 		s.pending = nil
 		for _, react := range batch {
+			if s.exhausted() {
+				return
+			}
 			react()
 		}
 	}

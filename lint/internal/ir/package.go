@@ -5,6 +5,7 @@ import (
 	"compress/flate"
 	"encoding/gob"
 	"errors"
+	"slices"
 )
 
 // Package is the code of one package, without its tests.
@@ -75,6 +76,11 @@ func Link(main *Package, dependencies []*Package) *Program {
 		}
 	}
 	return p
+}
+
+// Without returns the program less some of its dependencies.
+func (p *Program) Without(drop func(*Package) bool) *Program {
+	return Link(p.Main, slices.DeleteFunc(slices.Clone(p.Packages), func(pkg *Package) bool { return pkg == p.Main || drop(pkg) }))
 }
 
 // Func returns a function, or nil if its body is not known.

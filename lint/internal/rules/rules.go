@@ -2,8 +2,6 @@
 package rules
 
 import (
-	"slices"
-
 	"github.com/lockstep/lockstep/lint/internal/flow"
 	"github.com/lockstep/lockstep/lint/internal/ir"
 	"github.com/lockstep/lockstep/lint/internal/known"
@@ -96,37 +94,3 @@ func (c *checker) firstUse(value *flow.Node) *flow.Site {
 
 // isOwn reports whether a site is in the user's own code.
 func (c *checker) isOwn(s *flow.Site) bool { return c.Program.Owns(s.Frame.Func.Symbol.Pkg) }
-
-// isScratch reports whether memory is emptied before it is used, and so holds no state.
-func (c *checker) isScratch(n *flow.Node) bool {
-	return slices.ContainsFunc(c.buffers(n).Nodes, func(n *flow.Node) bool {
-		return slices.ContainsFunc(n.Out, func(e flow.Edge) bool { return e.Kind == flow.Copy && isEmptiedAtOnce(e.To) }) ||
-			slices.ContainsFunc(c.writesTo[n], func(w flow.Write) bool { return w.Call != nil && w.Call.Behaviour == known.Reset })
-	})
-}
-
-func isEmptiedAtOnce(slice *flow.Node) bool {
-	return slices.ContainsFunc(slice.Out, func(e flow.Edge) bool {
-		return e.Site != nil && e.Site.Op == ir.Slice && e.Site.Text == ir.Emptied && !filtersInPlace(e.Site)
-	})
-}
-
-// filtersInPlace tells "kept := s[:0]; for range s" from the reuse of a buffer.
-func filtersInPlace(emptied *flow.Site) bool {
-	return slices.ContainsFunc(emptied.Frame.Sites, func(s *flow.Site) bool {
-		return s.Op == ir.Address && s.Text == ir.Elem && s.Arg(0).Op == ir.Load && emptied.Arg(0).Op == ir.Load &&
-			s.Arg(0).Arg(0).Text == emptied.Arg(0).Arg(0).Text && s.Arg(0).Pos.Line <= emptied.Pos.Line+2
-	})
-}
-
-// buffers returns a field and the memory behind it, short of other structs' fields.
-func (c *checker) buffers(field *flow.Node) *flow.Set {
-	return flow.Closure([]*flow.Node{field}, func(n *flow.Node, set *flow.Set) {
-		set.Add(n.Targets...)
-		for _, child := range n.Children {
-			if _, isField := c.Program.Field(child.Slot); !isField {
-				set.Add(child)
-			}
-		}
-	})
-}

@@ -120,7 +120,11 @@ func (c *checker) isRebuilt(e flow.Edge) bool {
 	writes := c.writesTo[e.To]
 	return !c.state.Has(e.To) || slices.ContainsFunc(writes, func(w flow.Write) bool {
 		repeats := slices.ContainsFunc(w.Site.Chain(), func(s *flow.Site) bool { return len(s.Frame.Func.Blocks[s.Block].Loops) > 0 })
-		return w.Site == e.Site && repeats
+		chosen := slices.ContainsFunc(w.Site.Frame.Func.Blocks[w.Site.Block].Guards, func(g ir.Guard) bool {
+			test := w.Site.Frame.Cond(g.Block)
+			return test.Op != ir.Binary || test.Arg(1).Text != "nil" // more than a check for errors
+		})
+		return w.Site == e.Site && (repeats || chosen)
 	})
 }
 
