@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"golang.org/x/tools/go/analysis"
 
@@ -27,8 +28,9 @@ It follows every service's callbacks and constructors across packages.
 	FactTypes: []analysis.Fact{new(bundle)},
 }
 
-// CategoryService is the category of the notice that the -services flag adds for
-// each package that has a service. It is not a fault.
+// CategoryService is the category of the notice that the -services flag adds to a
+// package with a service. It is not a fault: its message lists that package, and
+// those that it imports which have one too, separated by spaces.
 const CategoryService = "service"
 
 var listServices bool
@@ -41,6 +43,7 @@ func init() {
 // driver passes on only the facts of direct imports.
 type bundle struct {
 	Code     []encoded // by path
+	Services []string  // the packages that declare or construct one
 	Reported []string  // the keys of faults that need no second report
 }
 
@@ -53,17 +56,23 @@ func (*bundle) AFact() {}
 
 func (*bundle) String() string { return "code" }
 
+// inherited is what a package learns from its imports, and adds to.
+type inherited struct {
+	code               map[string][]byte
+	services, reported map[string]bool
+}
+
 func run(pass *analysis.Pass) (any, error) {
 	if !known.Followed(pass.Pkg.Path()) {
 		return nil, nil
 	}
-	code, reported := imported(pass)
+	in := inherit(pass)
 	pkg := lower.Package(pass)
 	pkg.Library = known.Standard(pkg.Path) || isDownloaded(pass.Module)
 	pkg.Ignored = report.Ignored(pass)
 
 	if !pkg.Library && flow.Mentions(pkg) {
-		if err := check(pass, pkg, code, reported); err != nil {
+		if err := in.check(pass, pkg); err != nil {
 			return nil, err
 		}
 	}
@@ -72,12 +81,8 @@ func run(pass *analysis.Pass) (any, error) {
 	if err != nil {
 		return nil, fmt.Errorf("encode %s: %w", pkg.Path, err)
 	}
-	code[pkg.Path] = data
-	fact := &bundle{Reported: slices.Sorted(maps.Keys(reported))}
-	for _, path := range slices.Sorted(maps.Keys(code)) {
-		fact.Code = append(fact.Code, encoded{path, code[path]})
-	}
-	pass.ExportPackageFact(fact)
+	in.code[pkg.Path] = data
+	pass.ExportPackageFact(in.bundle())
 	return nil, nil
 }
 
@@ -89,41 +94,52 @@ func isDownloaded(m *analysis.Module) bool {
 	return m != nil && m.Version != ""
 }
 
-func imported(pass *analysis.Pass) (code map[string][]byte, reported map[string]bool) {
-	code, reported = map[string][]byte{}, map[string]bool{}
+func inherit(pass *analysis.Pass) inherited {
+	in := inherited{map[string][]byte{}, map[string]bool{}, map[string]bool{}}
 	for _, pkg := range pass.Pkg.Imports() {
 		var fact bundle
 		pass.ImportPackageFact(pkg, &fact)
 		for _, c := range fact.Code {
-			code[c.Path] = c.Data
+			in.code[c.Path] = c.Data
+		}
+		for _, path := range fact.Services {
+			in.services[path] = true
 		}
 		for _, key := range fact.Reported {
-			reported[key] = true
+			in.reported[key] = true
 		}
 	}
-	return code, reported
+	return in
 }
 
-// check reports the faults of the package's services, and adds them to reported.
-func check(pass *analysis.Pass, pkg *ir.Package, code map[string][]byte, reported map[string]bool) error {
+// bundle sorts everything, since a fact is part of the build cache's keys.
+func (in inherited) bundle() *bundle {
+	fact := &bundle{Services: slices.Sorted(maps.Keys(in.services)), Reported: slices.Sorted(maps.Keys(in.reported))}
+	for _, path := range slices.Sorted(maps.Keys(in.code)) {
+		fact.Code = append(fact.Code, encoded{path, in.code[path]})
+	}
+	return fact
+}
+
+// check reports the faults of the package's services.
+func (in inherited) check(pass *analysis.Pass, pkg *ir.Package) error {
 	var dependencies []*ir.Package
-	for _, path := range slices.Sorted(maps.Keys(code)) {
-		dependency, err := ir.Decode(code[path])
+	for _, path := range slices.Sorted(maps.Keys(in.code)) {
+		dependency, err := ir.Decode(in.code[path])
 		if err != nil {
 			return fmt.Errorf("decode %s: %w", path, err)
 		}
 		dependencies = append(dependencies, dependency)
 	}
 	graph, err := flow.Solve(ir.Link(pkg, dependencies))
-	if err != nil {
+	if err != nil || len(graph.Services) == 0 {
 		return err
 	}
-	if len(graph.Services) == 0 {
-		return nil
-	}
+	in.services[pkg.Path] = true
 	if listServices {
-		pass.Report(analysis.Diagnostic{Pos: pass.Files[0].Package, Category: CategoryService, Message: "has a service"})
+		paths := strings.Join(slices.Sorted(maps.Keys(in.services)), " ")
+		pass.Report(analysis.Diagnostic{Pos: pass.Files[0].Package, Category: CategoryService, Message: paths})
 	}
-	report.Findings(pass, graph.Program, rules.Check(graph), reported)
+	report.Findings(pass, graph.Program, rules.Check(graph), in.reported)
 	return nil
 }

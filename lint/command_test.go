@@ -29,7 +29,7 @@ func TestCommand(t *testing.T) {
 		reports int
 		want    []string
 	}{
-		{"follows calls across packages, and reports each fault once", []string{tool, "./ledger", "./app"}, 1, 2, []string{
+		{"follows calls and imported services across packages, and reports each fault once", []string{tool, "./app"}, 1, 2, []string{
 			"ledger/ledger.go:", "-> Due (terms.go:5) -> Today (calendar.go:5)]", "app/app.go:", "os.Getpid",
 		}},
 		{"runs under go vet", []string{"go", "vet", "-vettool=" + tool, "./ledger"}, 1, 1, []string{"use c.Time()"}},

@@ -31,6 +31,7 @@ type options struct {
 }
 
 type diagnostic struct {
+	Package  string `json:"package"`
 	Category string `json:"category"`
 	Position string `json:"posn"`
 	Message  string `json:"message"`
@@ -53,7 +54,9 @@ func runAlone(args []string, stdout, stderr io.Writer) int {
 	} else if err != nil {
 		return exitFailed
 	}
-	o.packages = flags.Args()
+	if o.packages = flags.Args(); len(o.packages) == 0 {
+		o.packages = []string{"."}
+	}
 
 	code, err := o.run(stdout, stderr)
 	if err != nil {
@@ -63,16 +66,19 @@ func runAlone(args []string, stdout, stderr io.Writer) int {
 }
 
 func (o options) run(stdout, stderr io.Writer) (code int, err error) {
-	if o.fix || o.diff {
-		if err := o.vet(stdout, stderr, "-fix", fmt.Sprintf("-diff=%t", o.diff)); err != nil && !o.diff {
-			return exitFailed, err
+	all, err := o.check(stderr)
+	if missing := unvisited(all); err == nil && len(missing) > 0 {
+		// A fault is reported once, in the first package to see it, so that package must be in the run.
+		o.packages = append(o.packages, missing...)
+		all, err = o.check(stderr)
+	}
+	if err == nil && o.diff {
+		_ = o.vet(stdout, stderr, "-fix", "-diff") // it fails when there is a patch, and the reports say so too
+	} else if err == nil && o.fix {
+		if err = o.vet(stdout, stderr, "-fix"); err == nil {
+			all, err = o.check(stderr)
 		}
 	}
-	var out bytes.Buffer
-	if err := o.vet(&out, stderr, "-json", "-"+lint.Analyzer.Name+".services"); err != nil {
-		return exitFailed, err
-	}
-	all, err := parse(&out)
 	if err != nil {
 		return exitFailed, err
 	}
@@ -87,6 +93,29 @@ func (o options) run(stdout, stderr io.Writer) (code int, err error) {
 		return exitFaults, nil
 	}
 	return exitClean, nil
+}
+
+func (o options) check(stderr io.Writer) ([]diagnostic, error) {
+	var out bytes.Buffer
+	if err := o.vet(&out, stderr, "-json", "-"+lint.Analyzer.Name+".services"); err != nil {
+		return nil, err
+	}
+	return parse(&out)
+}
+
+// unvisited returns the packages with a service that were imported, but not named.
+func unvisited(all []diagnostic) (paths []string) {
+	for _, notice := range all {
+		if notice.Category != lint.CategoryService {
+			continue
+		}
+		for path := range strings.FieldsSeq(notice.Message) {
+			if !slices.ContainsFunc(all, func(d diagnostic) bool { return d.Package == path }) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
 }
 
 func (o options) vet(stdout, stderr io.Writer, flags ...string) error {
@@ -119,7 +148,10 @@ func parse(r io.Reader) ([]diagnostic, error) {
 		if raw := byPackage[pkg][lint.Analyzer.Name]; json.Unmarshal(raw, &found) != nil {
 			return nil, fmt.Errorf("check %s: %s", pkg, raw)
 		}
-		all = append(all, found...)
+		for _, d := range found {
+			d.Package, _, _ = strings.Cut(pkg, " ") // a package with tests is "path [path.test]"
+			all = append(all, d)
+		}
 	}
 	return all, nil
 }

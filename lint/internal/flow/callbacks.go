@@ -10,7 +10,11 @@ import (
 func (s *solver) callBack(c *Call) {
 	for _, arg := range c.Args {
 		if arg.Type.Kind == ir.Function {
-			s.callGiven(c, arg)
+			s.callGiven(c, arg.Node)
+		} else if arg.Type.Name.Name == "FuncMap" { // a template's functions
+			s.eachTarget(arg.Node, func(m *Node) {
+				s.eachTarget(s.child(m, ir.Elem), func(box *Node) { s.callGiven(c, box) })
+			})
 		}
 	}
 	if len(c.Methods) == 0 || c.Behaviour == known.Decode {
@@ -22,8 +26,8 @@ func (s *solver) callBack(c *Call) {
 	}
 }
 
-func (s *solver) callGiven(c *Call, fn *Site) {
-	s.eachTarget(fn.Node, func(t *Node) {
+func (s *solver) callGiven(c *Call, fn *Node) {
+	s.eachTarget(fn, func(t *Node) {
 		if t.closure == nil {
 			return
 		}

@@ -90,7 +90,10 @@ func (s *solver) compute(at *Site) {
 	if at.Op == ir.Binary && commutes(at) {
 		kind = Sum
 	}
-	for _, operand := range at.Operands() {
+	for i, operand := range at.Operands() {
+		if i == 1 && at.Text == "-" {
+			kind = Data // x - total does not commute as total - x does
+		}
 		s.derive(at, kind, operand.Node, at.Node)
 		if at.Text == ir.Recoded {
 			s.eachTarget(operand.Node, func(t *Node) { s.link(at, Data, s.child(t, ir.Elem), at.Node) })

@@ -142,66 +142,6 @@ func (s *solver) write(w Write) {
 
 func (s *Site) running() *Node { return s.Frame.running[s.Block] }
 
-// filler invents the memory behind a value that unread code made: one object
-// for each type, so that recursive types end.
-type filler struct {
-	*solver
-	at      *Site
-	source  *Node // affects all that is filled, if not nil
-	encoded bool  // only the fields that encoders see are filled
-	objects map[*ir.Type]*Node
-	onFill  func(n *Node, t *ir.Type)
-}
-
-func (s *solver) filler(at *Site, source *Node) *filler {
-	return &filler{solver: s, at: at, source: source, objects: map[*ir.Type]*Node{}}
-}
-
-func (f *filler) fill(n *Node, t *ir.Type) {
-	if f.onFill != nil {
-		f.onFill(n, t)
-	}
-	if f.source != nil && len(t.Fields) == 0 {
-		f.link(f.at, Data, f.source, n)
-	}
-	switch t.Kind {
-	case ir.Struct, ir.Tuple:
-		for _, field := range t.Fields {
-			if (field.Encoded || !f.encoded) && n.depth < maxNesting {
-				f.fill(f.child(n, field.Slot), f.resolve(f.at.Frame, field.Type))
-			}
-		}
-	case ir.Array:
-		f.fill(f.child(n, ir.Elem), f.resolve(f.at.Frame, t.Elem))
-	case ir.Pointer, ir.SliceOf, ir.Map, ir.Interface, ir.Function:
-		f.point(n, f.object(t))
-	}
-}
-
-func (f *filler) object(t *ir.Type) *Node {
-	if object := f.objects[t]; object != nil {
-		return object
-	}
-	object := &Node{Site: f.at, Foreign: true}
-	f.objects[t] = object
-	elem := f.resolve(f.at.Frame, t.Elem)
-	switch t.Kind {
-	case ir.Pointer:
-		f.fill(object, elem)
-	case ir.Map:
-		f.fill(f.child(object, ir.Key), f.resolve(f.at.Frame, t.Key))
-		f.fill(f.child(object, ir.Elem), elem)
-	case ir.SliceOf:
-		f.fill(f.child(object, ir.Elem), elem)
-	default:
-		object.Type = t
-		if f.source != nil {
-			f.link(f.at, Data, f.source, object)
-		}
-	}
-	return object
-}
-
 // resolve returns a type as it is in a frame.
 func (s *solver) resolve(f *Frame, id ir.TypeID) *ir.Type {
 	t := s.Program.Type(id)

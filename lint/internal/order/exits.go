@@ -17,7 +17,7 @@ func (f *finder) checkExits(l *loop) {
 	}
 	at := exits[0].test
 	for _, u := range l.effects {
-		if u.Value == nil || u.Value.Op != ir.Const || u.Key != nil || f.ownerOfUpdate(l, u) == byEntry {
+		if u.Value == nil || l.varies(u.Value) || l.dependsOn(u.Value, l.aliases(u)) || u.Key != nil || f.ownerOfUpdate(l, u) == byEntry {
 			for _, n := range l.afterwards(u) {
 				f.leak(l.walkedMap, at, n, "the loop stops early, after whichever entries came first")
 			}

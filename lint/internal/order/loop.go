@@ -100,6 +100,19 @@ func (f *finder) check(l *loop) {
 		}
 	}
 	f.checkExits(l)
+	f.checkRecursion(l)
+}
+
+// checkRecursion finds the lists that grow outside a loop, in a function that its turns call again.
+func (f *finder) checkRecursion(l *loop) {
+	recurses := slices.ContainsFunc(l.frame.Sites, func(s *flow.Site) bool { return l.contains(s) && slices.Contains(s.Callees, l.frame) })
+	for _, s := range l.frame.Sites {
+		if recurses && s.Op == ir.Append && s.Arg(0).Op == ir.Load && !l.contains(s) {
+			for _, w := range f.writesAt[s] {
+				f.checkShuffled(l.walkedMap, s, w.To.Parent)
+			}
+		}
+	}
 }
 
 func (f *finder) collectUpdates(l *loop) {

@@ -20,7 +20,7 @@ func (c *checker) checkAddresses() {
 		}
 		args := call.Args[len(call.Args)-1].Packed()
 		for i, verb := range verbs(call, len(args)) {
-			if i < len(args) && slices.ContainsFunc(args[i].Node.Targets, func(box *flow.Node) bool { return c.printsAddress(verb, box.Type) }) {
+			if i < len(args) && slices.ContainsFunc(args[i].Node.Targets, func(box *flow.Node) bool { return c.printsAddress(verb, box.Type, true) || c.holdsAddress(verb, box) }) {
 				c.reportValue(Finding{Hazard: known.Address, Subject: verb + " in " + call.Symbol.String(), Site: call.Site}, call.Inputs)
 				break
 			}
@@ -48,7 +48,18 @@ func verbs(call *flow.Call, count int) (verbs []string) {
 	return verbs
 }
 
-func (c *checker) printsAddress(verb string, t *ir.Type) bool {
+// holdsAddress looks at the interface values among the elements of a slice or map.
+func (c *checker) holdsAddress(verb string, box *flow.Node) bool {
+	if box.Type == nil || box.Type.Prints || c.Program.Type(box.Type.Elem).Kind != ir.Interface {
+		return false
+	}
+	return slices.ContainsFunc(box.Targets, func(memory *flow.Node) bool {
+		elements := memory.Child(ir.Elem)
+		return elements != nil && slices.ContainsFunc(elements.Targets, func(inner *flow.Node) bool { return c.printsAddress(verb, inner.Type, false) })
+	})
+}
+
+func (c *checker) printsAddress(verb string, t *ir.Type, top bool) bool {
 	letter := verb[len(verb)-1]
 	if t == nil || letter == 'T' || letter == 'p' {
 		return letter == 'p'
@@ -75,5 +86,5 @@ func (c *checker) printsAddress(verb string, t *ir.Type) bool {
 		}
 		return slices.ContainsFunc(t.Fields, func(f ir.Field) bool { return visit(c.Program.Type(f.Type), false, exported && f.Encoded) })
 	}
-	return visit(t, true, true)
+	return visit(t, top, true)
 }

@@ -24,8 +24,12 @@ func (c *checker) checkHazards() {
 	for s := range c.Sites {
 		switch s.Op {
 		case ir.Hazard:
+			f := Finding{Hazard: known.Builtin[s.Text], Subject: "this " + s.Text, Site: s}
+			if s.Text == ir.Fusable && s.Product.Line != s.Pos.Line {
+				f.Notes = []Note{{s.Product, "the product is taken"}}
+			}
 			if s.Text != ir.Uintptr || c.isOwn(s) {
-				c.reportHazard(Finding{Hazard: known.Builtin[s.Text], Subject: "this " + s.Text, Site: s}, s.Node)
+				c.reportHazard(f, s.Node)
 			}
 		case ir.Load:
 			if from := s.Arg(0); from.Op == ir.Global && known.VariableHazard(from.Symbol) != nil {

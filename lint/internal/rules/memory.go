@@ -123,7 +123,7 @@ func (c *checker) checkMessages() {
 		case w.Site.Op == ir.Append && borrowed.HasAny(w.Site.Arg(0).Node.Targets) && w.Site.Arg(0).Source().Text != ir.Capped:
 			c.findings = append(c.findings, Finding{Hazard: ChangedMessage, Subject: "this append", Site: w.Site})
 		case lasting.Has(w.To) && holds(w, &messages) && !c.isDropped(w):
-			c.findings = append(c.findings, Finding{Hazard: KeptMessage, Subject: "this", Site: w.Site, Notes: c.whereStored(w)})
+			c.findings = append(c.findings, Finding{Hazard: KeptMessage, Subject: "this", Site: w.Site, Notes: c.whereStored(w, &messages)})
 		}
 	}
 }
@@ -146,8 +146,15 @@ func holds(w flow.Write, messages *flow.Set) bool {
 	}).Nodes, func(n *flow.Node) bool { return messages.Has(n.Root()) })
 }
 
-// whereStored notes where a new object that holds the message joins the state.
-func (c *checker) whereStored(w flow.Write) []Note {
+// whereStored notes the other half of a message's way into the state: into a struct, or with it.
+func (c *checker) whereStored(w flow.Write, messages *flow.Set) []Note {
+	for _, n := range flow.Backward(flow.Copies, flow.Parts(w.To).Nodes...).Nodes {
+		for _, earlier := range c.writesTo[n] {
+			if n.Parent != nil && n.Slot != ir.Elem && earlier.Site.Pos.Line != w.Site.Pos.Line && holds(earlier, messages) {
+				return []Note{{c.ownPos(earlier.Site), "the buffer is put in " + ir.Label(n.Slot)}}
+			}
+		}
+	}
 	for _, other := range c.Writes {
 		if w.To.Site.Frame.Phase.IsCallback() && other.Site != w.Site && c.state.Has(other.To) && other.Value != nil &&
 			slices.Contains(other.Value.Node.Targets, w.To.Root()) && other.Site.Pos.Line != w.Site.Pos.Line {

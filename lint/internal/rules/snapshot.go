@@ -72,47 +72,49 @@ func (c *checker) checkSnapshots() {
 	}, c.Readers...)
 
 	index, faulty := c.fields(), map[*field]bool{}
+	restored := c.sourcesOfSaved(saved)
 	for _, f := range index.all {
 		if faulty[f] = faulty[f.parent]; faulty[f] || f.exempt {
 			continue
 		}
 		contents := c.beneath(f, index)
 		change, changed := c.changeIn(contents, index)
-		if !changed || loaded.HasAny(contents) || !c.Program.Owns(change.Site.Frame.Func.Symbol.Pkg) && f.parent != nil {
+		if !changed || !c.isOwn(change.Site) && f.parent != nil {
 			continue
 		}
-		hazard := NotSaved
-		if saved.HasAny(contents) {
+		var hazard *known.Hazard
+		switch isSaved, isLoaded := saved.HasAny(contents), loaded.HasAny(contents); {
+		case isSaved && !isLoaded:
 			hazard = NotLoaded
+		case !isSaved && (!isLoaded || c.expectsOwnData(contents, restored)):
+			hazard = NotSaved
+		default:
+			continue
 		}
 		faulty[f] = true
 		c.findings = append(c.findings, Finding{Hazard: hazard, Subject: ir.Label(f.Slot), Site: change.Site, Declaration: f.Pos})
 	}
-	for _, f := range index.all {
-		// A load that reads what no snapshot wrote restores nothing.
-		contents := c.beneath(f, index)
-		if change, changed := c.changeIn(contents, index); changed && !faulty[f] && !f.exempt && !faulty[f.parent] &&
-			!saved.HasAny(contents) && c.isDecodedOnly(f, saved) {
-			faulty[f] = true
-			c.findings = append(c.findings, Finding{Hazard: NotSaved, Subject: ir.Label(f.Slot), Site: change.Site, Declaration: f.Pos})
-		}
-	}
 }
 
-// isDecodedOnly reports whether f is loaded from a field of a record that the snapshot leaves unset.
-func (c *checker) isDecodedOnly(f *field, saved *flow.Set) bool {
-	set := map[string]bool{}
-	for _, n := range saved.Nodes {
-		set[n.Slot] = set[n.Slot] || c.state.Has(n) || slices.ContainsFunc(n.In, flow.Copies)
+// sourcesOfSaved returns the saved state, and the values that loading copies into it.
+func (c *checker) sourcesOfSaved(saved *flow.Set) *flow.Set {
+	state := slices.DeleteFunc(slices.Clone(saved.Nodes), func(n *flow.Node) bool { return !c.state.Has(n) })
+	return flow.Backward(func(e flow.Edge) bool {
+		return e.Kind != flow.Part && e.Site.Frame.Phase == flow.Restore && e.From.Site != nil && e.From.Site.Op != ir.Const &&
+			(e.Kind == flow.Copy || e.Site.Text == ir.Recoded)
+	}, state...)
+}
+
+// expectsOwnData reports whether loading fills a field from data that no saved
+// field gets. Such a field is not rebuilt: it waits for a record that nothing writes.
+func (c *checker) expectsOwnData(contents []*flow.Node, restored *flow.Set) bool {
+	computed := func(e flow.Edge) bool {
+		return e.Kind != flow.Part && e.Kind != flow.Control && e.Site.Frame.Phase == flow.Restore
 	}
-	loadedFrom := flow.Backward(func(e flow.Edge) bool { return e.Kind == flow.Copy && e.Site.Frame.Phase == flow.Restore }, f.nodes...)
-	return slices.ContainsFunc(loadedFrom.Nodes, func(n *flow.Node) bool {
-		_, isField := c.Program.Field(n.Slot)
-		decoded := slices.ContainsFunc(n.In, func(e flow.Edge) bool {
-			return e.Kind == flow.Data && e.Site.Call != nil && e.Site.Call.Behaviour == known.Decode
-		})
-		return isField && decoded && !set[n.Slot]
-	})
+	fromReader := flow.Backward(func(e flow.Edge) bool { return e.Kind == flow.Part || computed(e) }, contents...).HasAny(c.Readers)
+	// The pointers that lead to a field say nothing about its value.
+	sources := flow.Backward(func(e flow.Edge) bool { return computed(e) && (e.Kind == flow.Copy || e.Site.Op != ir.Load) }, contents...)
+	return fromReader && !sources.HasAny(restored.Nodes)
 }
 
 // isRebuilt reports whether an edge of control leads to a value that loading works out, as a count or a link.
