@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"golang.org/x/tools/go/analysis"
 
@@ -28,9 +27,8 @@ It follows every service's callbacks and constructors across packages.
 	FactTypes: []analysis.Fact{new(bundle)},
 }
 
-// CategoryService is the category of the notice that the -services flag adds to a
-// package with a service. It is not a fault: its message lists that package, and
-// those that it imports which have one too, separated by spaces.
+// CategoryService is the category of the notice that the -services flag adds for
+// each package that has a service. It is not a fault.
 const CategoryService = "service"
 
 var listServices bool
@@ -43,7 +41,6 @@ func init() {
 // driver passes on only the facts of direct imports.
 type bundle struct {
 	Code     []encoded // by path
-	Services []string  // the packages that declare or construct one
 	Reported []string  // the keys of faults that need no second report
 }
 
@@ -58,8 +55,8 @@ func (*bundle) String() string { return "code" }
 
 // inherited is what a package learns from its imports, and adds to.
 type inherited struct {
-	code               map[string][]byte
-	services, reported map[string]bool
+	code     map[string][]byte
+	reported map[string]bool
 }
 
 func run(pass *analysis.Pass) (any, error) {
@@ -95,15 +92,12 @@ func isDownloaded(m *analysis.Module) bool {
 }
 
 func inherit(pass *analysis.Pass) inherited {
-	in := inherited{map[string][]byte{}, map[string]bool{}, map[string]bool{}}
+	in := inherited{map[string][]byte{}, map[string]bool{}}
 	for _, pkg := range pass.Pkg.Imports() {
 		var fact bundle
 		pass.ImportPackageFact(pkg, &fact)
 		for _, c := range fact.Code {
 			in.code[c.Path] = c.Data
-		}
-		for _, path := range fact.Services {
-			in.services[path] = true
 		}
 		for _, key := range fact.Reported {
 			in.reported[key] = true
@@ -114,7 +108,7 @@ func inherit(pass *analysis.Pass) inherited {
 
 // bundle sorts everything, since a fact is part of the build cache's keys.
 func (in inherited) bundle() *bundle {
-	fact := &bundle{Services: slices.Sorted(maps.Keys(in.services)), Reported: slices.Sorted(maps.Keys(in.reported))}
+	fact := &bundle{Reported: slices.Sorted(maps.Keys(in.reported))}
 	for _, path := range slices.Sorted(maps.Keys(in.code)) {
 		fact.Code = append(fact.Code, encoded{path, in.code[path]})
 	}
@@ -135,10 +129,8 @@ func (in inherited) check(pass *analysis.Pass, pkg *ir.Package) error {
 	if err != nil || len(graph.Services) == 0 {
 		return err
 	}
-	in.services[pkg.Path] = true
 	if listServices {
-		paths := strings.Join(slices.Sorted(maps.Keys(in.services)), " ")
-		pass.Report(analysis.Diagnostic{Pos: pass.Files[0].Package, Category: CategoryService, Message: paths})
+		pass.Report(analysis.Diagnostic{Pos: pass.Files[0].Package, Category: CategoryService, Message: "has a service"})
 	}
 	report.Findings(pass, graph.Program, rules.Check(graph), in.reported)
 	return nil

@@ -31,7 +31,6 @@ type options struct {
 }
 
 type diagnostic struct {
-	Package  string `json:"package"`
 	Category string `json:"category"`
 	Position string `json:"posn"`
 	Message  string `json:"message"`
@@ -54,9 +53,7 @@ func runAlone(args []string, stdout, stderr io.Writer) int {
 	} else if err != nil {
 		return exitFailed
 	}
-	if o.packages = flags.Args(); len(o.packages) == 0 {
-		o.packages = []string{"."}
-	}
+	o.packages = flags.Args()
 
 	code, err := o.run(stdout, stderr)
 	if err != nil {
@@ -66,19 +63,14 @@ func runAlone(args []string, stdout, stderr io.Writer) int {
 }
 
 func (o options) run(stdout, stderr io.Writer) (code int, err error) {
-	all, err := o.check(stderr)
-	if missing := unvisited(all); err == nil && len(missing) > 0 {
-		// A fault is reported once, in the first package to see it, so that package must be in the run.
-		o.packages = append(o.packages, missing...)
-		all, err = o.check(stderr)
-	}
-	if err == nil && o.diff {
-		_ = o.vet(stdout, stderr, "-fix", "-diff") // it fails when there is a patch, and the reports say so too
-	} else if err == nil && o.fix {
-		if err = o.vet(stdout, stderr, "-fix"); err == nil {
-			all, err = o.check(stderr)
+	if o.diff {
+		_ = o.vet(stdout, stderr, "-fix", "-diff") // it fails whenever there is a patch; the check below finds real failures
+	} else if o.fix {
+		if err := o.vet(stdout, stderr, "-fix"); err != nil {
+			return exitFailed, err
 		}
 	}
+	all, err := o.check(stderr)
 	if err != nil {
 		return exitFailed, err
 	}
@@ -101,21 +93,6 @@ func (o options) check(stderr io.Writer) ([]diagnostic, error) {
 		return nil, err
 	}
 	return parse(&out)
-}
-
-// unvisited returns the packages with a service that were imported, but not named.
-func unvisited(all []diagnostic) (paths []string) {
-	for _, notice := range all {
-		if notice.Category != lint.CategoryService {
-			continue
-		}
-		for path := range strings.FieldsSeq(notice.Message) {
-			if !slices.ContainsFunc(all, func(d diagnostic) bool { return d.Package == path }) {
-				paths = append(paths, path)
-			}
-		}
-	}
-	return paths
 }
 
 func (o options) vet(stdout, stderr io.Writer, flags ...string) error {
@@ -148,10 +125,7 @@ func parse(r io.Reader) ([]diagnostic, error) {
 		if raw := byPackage[pkg][lint.Analyzer.Name]; json.Unmarshal(raw, &found) != nil {
 			return nil, fmt.Errorf("check %s: %s", pkg, raw)
 		}
-		for _, d := range found {
-			d.Package, _, _ = strings.Cut(pkg, " ") // a package with tests is "path [path.test]"
-			all = append(all, d)
-		}
+		all = append(all, found...)
 	}
 	return all, nil
 }

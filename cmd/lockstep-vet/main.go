@@ -9,6 +9,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"strings"
 
@@ -20,6 +21,10 @@ import (
 func main() {
 	args := os.Args[1:]
 	if calledByGoVet(args) {
+		if err := reportOnImports(args); err != nil {
+			fmt.Fprintln(os.Stderr, "lockstep-vet:", err)
+			os.Exit(exitFailed)
+		}
 		unitchecker.Main(lint.Analyzer)
 	}
 	os.Exit(runAlone(args, os.Stdout, os.Stderr))
