@@ -86,7 +86,7 @@ var harmless = map[string]list{
 	"net": words(`Parse IP Split Join CIDR HardwareAddr`),
 	"net/http": words(`StatusText Header. Canonical DetectContentType Parse Cookie. NewRequest ReadRequest
 		ReadResponse Request.`),
-	"os":        words(`Is Expand File.Write`), // opening the file is the fault; standard output is a log
+	"os":        words(`Is Expand FileMode. File.Write`), // opening the file is the fault; standard output is a log
 	"io/ioutil": words(`ReadAll NopCloser`),
 	"syscall":   words(`Errno. Signal.`),
 

@@ -47,7 +47,7 @@ func (f *finder) checkShuffled(m walkedMap, filled *flow.Site, memory *flow.Node
 	f.shuffled[key] = true
 	s := f.newShuffle(m, filled, memory)
 	for _, use := range f.pointers[memory] {
-		if s.exposedAt(use) && (filled.Op != ir.Store || use != filled.Arg(0)) {
+		if s.exposedAt(use) && !f.inOrderedHeap(m, use, memory) && (filled.Op != ir.Store || use != filled.Arg(0)) {
 			f.checkUse(s, use)
 		}
 	}
@@ -143,6 +143,17 @@ func (f *finder) leavesNoTies(m walkedMap, sort *flow.Call, memory *flow.Node) b
 	compared, nodes := comparedUnder(sort.Site)
 	element, t := memory.Child(ir.Elem), f.Program.Type(sort.Args[0].Source().Type.Elem)
 	return f.covers(spellings(nodes...), element, t) || f.identify(m, compared...)
+}
+
+// inOrderedHeap reports whether a use of memory is by package heap, under an order without ties.
+func (f *finder) inOrderedHeap(m walkedMap, use *flow.Site, memory *flow.Node) bool {
+	return slices.ContainsFunc(use.Chain(), func(s *flow.Site) bool {
+		if s.Frame.Func.Symbol.Pkg != "container/heap" {
+			return false
+		}
+		compared, nodes := comparedUnder(s.Frame.Caller)
+		return spellings(nodes...).Has(memory.Child(ir.Elem)) || f.identify(m, compared...)
+	})
 }
 
 // comparedUnder returns the values that are put in order during a call.

@@ -2,6 +2,9 @@
 package rules
 
 import (
+	"regexp"
+	"slices"
+
 	"github.com/lockstep/lockstep/lint/internal/flow"
 	"github.com/lockstep/lockstep/lint/internal/ir"
 	"github.com/lockstep/lockstep/lint/internal/known"
@@ -31,6 +34,7 @@ type checker struct {
 	state    *flow.Set // the memory that services hold
 	results  *flow.Set // all that affects an output
 	logged   *flow.Set // all that affects a log or a metric
+	metrics  *flow.Set // the state under fields that are named as metrics
 	kept     *flow.Set // all that affects state, other than state kept just for logs
 	writesTo map[*flow.Node][]flow.Write
 	findings []Finding
@@ -42,6 +46,7 @@ func Check(g *flow.Graph) []Finding {
 		Graph: g, state: flow.Contents(g.Services...), writesTo: map[*flow.Node][]flow.Write{},
 		results: flow.Backward(flow.AnyEdge, g.Output), logged: flow.Backward(flow.AnyEdge, g.Log),
 	}
+	c.metrics = c.findMetrics()
 	var stored []*flow.Node
 	for _, w := range g.Writes {
 		c.writesTo[w.To] = append(c.writesTo[w.To], w)
@@ -49,7 +54,7 @@ func Check(g *flow.Graph) []Finding {
 			stored = append(stored, flow.Contents(w.To).Nodes...)
 		}
 	}
-	c.kept = flow.Backward(flow.AnyEdge, stored...)
+	c.kept = flow.Backward(flow.AnyEdge, slices.DeleteFunc(stored, c.metrics.Has)...)
 
 	c.checkHazards()
 	c.checkAddresses()
@@ -60,6 +65,14 @@ func Check(g *flow.Graph) []Finding {
 	c.checkReadOnly()
 	c.checkSnapshots()
 	return c.findings
+}
+
+var metricName = regexp.MustCompile(`(?i)\.\w*(metric|stats|latenc|histogram|timing|elapsed|took|slowest|busy)\w*$`)
+
+// findMetrics goes by names, since the code that exports a metric is out of any
+// callback's reach. A name only excuses state that affects no result.
+func (c *checker) findMetrics() *flow.Set {
+	return flow.Contents(slices.DeleteFunc(slices.Clone(c.state.Nodes), func(n *flow.Node) bool { return !metricName.MatchString(n.Slot) })...)
 }
 
 // matters reports whether a value that is made at a site reaches state or output.

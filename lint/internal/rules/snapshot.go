@@ -163,4 +163,6 @@ func (c *checker) changeIn(nodes []*flow.Node, index fieldIndex) (flow.Write, bo
 }
 
 // affectsResults reports whether state is more than a metric.
-func (c *checker) affectsResults(n *flow.Node) bool { return c.results.Has(n) || !c.logged.Has(n) }
+func (c *checker) affectsResults(n *flow.Node) bool {
+	return c.results.Has(n) || !c.logged.Has(n) && !c.metrics.Has(n)
+}
