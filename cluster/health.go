@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	healthInterval = 250 * time.Millisecond
+	healthInterval = 500 * time.Millisecond
 	// alarmPatience keeps what passes by itself, such as members starting one
 	// after another, out of the log.
 	alarmPatience = 2 * time.Second

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	leadershipCheckInterval = 100 * time.Millisecond
+	leadershipCheckInterval = 250 * time.Millisecond
 	// clockPatience gives fresh readings time to arrive, as after a suspend,
 	// before a leader blames its own clock.
 	clockPatience = time.Second

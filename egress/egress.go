@@ -8,6 +8,7 @@ package egress
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
@@ -41,13 +42,8 @@ func Deliver(ctx context.Context, r *replica.Replica, c *conn.Conn, id service.S
 	wake := signal.New()
 	defer r.Watch(id, wake)()
 	for {
-		var more, closed bool
-		var err error
-		r.Read(func(m *machine.Machine) { more, closed, err = d.collect(m) })
-		if err != nil {
-			return err
-		}
-		if err := c.Flush(&d.frames); err != nil || closed {
+		more, closed, err := d.sendNew(r, c)
+		if err != nil || closed {
 			return err
 		}
 		if more {
@@ -72,8 +68,29 @@ type delivery struct {
 	streams  map[uint64]*streamPosition
 	pass     uint64
 
+	*buffers // during a pass
+}
+
+// buffers are shared, so that a thousand connections do not keep one set each.
+type buffers struct {
 	frames wire.Frames
 	events []byte
+}
+
+var idleBuffers = sync.Pool{New: func() any { return new(buffers) }}
+
+// sendNew makes one pass, and reports whether it left something for another.
+func (d *delivery) sendNew(r *replica.Replica, c *conn.Conn) (more, closed bool, err error) {
+	r.Read(func(m *machine.Machine) {
+		d.buffers, _ = idleBuffers.Get().(*buffers)
+		more, closed, err = d.collect(m)
+	})
+	if err == nil {
+		err = c.Flush(&d.frames)
+	}
+	idleBuffers.Put(d.buffers)
+	d.buffers = nil
+	return more, closed, err
 }
 
 type streamPosition struct {
@@ -82,7 +99,7 @@ type streamPosition struct {
 	seen  uint64 // the last pass in which the session had this stream
 }
 
-// collect adds frames for what is new, and reports whether it left some for another pass.
+// collect adds frames for what is new. If it fails it adds none.
 func (d *delivery) collect(m *machine.Machine) (more, closed bool, err error) {
 	s, ok := m.Session(d.id)
 	if !ok {

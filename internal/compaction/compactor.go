@@ -13,6 +13,7 @@ import (
 
 const (
 	checkInterval = 50 * time.Millisecond
+	idleInterval  = 250 * time.Millisecond
 	firstRetry    = time.Second
 	lastRetry     = time.Minute
 )
@@ -32,17 +33,23 @@ type Compactor struct {
 // Run takes snapshots as they come due, until ctx ends and none is being written.
 func (c *Compactor) Run(ctx context.Context) {
 	c.Policy.Taken(Point{Bytes: c.Replica.Progress().LoadedLogBytes})
+	var last Point
 	for wait, retry := checkInterval, firstRetry; ; {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return
 		}
-		if at, due := c.observe(); due && c.snapshot(at) != nil {
+		at, due := c.observe()
+		switch {
+		case due && c.snapshot(at) != nil:
 			wait, retry = retry, min(2*retry, lastRetry)
-		} else {
+		case at == last:
+			wait, retry = idleInterval, firstRetry
+		default:
 			wait, retry = checkInterval, firstRetry
 		}
+		last = at
 	}
 }
 

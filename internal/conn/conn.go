@@ -110,7 +110,7 @@ func (c *Conn) Flush(frames *wire.Frames) error {
 
 // send closes the connection if it fails, since part of a frame may have left.
 func (c *Conn) send(encoded []byte) error {
-	c.wrote = true
+	c.wrote = c.wrote || len(encoded) > 0
 	for len(encoded) > 0 {
 		_ = c.socket.SetWriteDeadline(time.Now().Add(writeTimeout)) // if it is closed, Write says so
 		n, err := c.socket.Write(encoded[:min(len(encoded), writeStep)])

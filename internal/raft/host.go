@@ -13,6 +13,7 @@ import (
 	"github.com/lni/dragonboat/v4"
 	"github.com/lni/dragonboat/v4/config"
 	"github.com/lni/dragonboat/v4/raftio"
+	"github.com/lni/vfs"
 	"github.com/rs/zerolog"
 	"github.com/zeebo/xxh3"
 
@@ -23,8 +24,9 @@ import (
 )
 
 const (
-	electionTicks  = 30
-	heartbeatTicks = 3
+	// Ticks are coarse because each wakes several goroutines of an idle member.
+	electionTicks  = 10
+	heartbeatTicks = 2
 	// MinElectionTimeout gives dragonboat's smallest tick, a millisecond.
 	MinElectionTimeout = electionTicks * time.Millisecond
 
@@ -96,6 +98,7 @@ func StartHost(cfg Config) (_ *Host, err error) {
 		MaxReceiveQueueSize: maxReceiveQueueSize,
 		Expert: config.ExpertConfig{
 			LogDBFactory:     storeFactory{h.store},
+			FS:               snapshotFS{vfs.Default},
 			TransportFactory: h.transport,
 			Engine:           config.EngineConfig{ExecShards: 1, CommitShards: 1, ApplyShards: 1, SnapshotShards: 2, CloseShards: 1},
 		},
