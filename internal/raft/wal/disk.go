@@ -18,9 +18,11 @@ type disk interface {
 	remove(name string) error
 	// sync makes the renames and removals so far durable.
 	sync() error
+	// buffer returns n aligned bytes that suit its files, and the function that frees them.
+	buffer(n int) ([]byte, func())
 }
 
-// file is read and written in whole blocks, from buffers of [alignedBuffer].
+// file is read and written in whole blocks, from aligned buffers.
 type file interface {
 	io.ReaderAt
 	io.WriterAt
@@ -30,10 +32,10 @@ type file interface {
 }
 
 // alignedBuffer returns n bytes that start on a block boundary, as direct I/O needs.
-func alignedBuffer(n int) []byte {
-	buffer := make([]byte, n+blockSize)
-	skip := int(-uintptr(unsafe.Pointer(&buffer[0])) % blockSize)
-	return buffer[skip : skip+n : skip+n]
+func alignedBuffer(n int) []byte { return align(make([]byte, n+blockSize), blockSize)[:n:n] }
+
+func align(buffer []byte, boundary uintptr) []byte {
+	return buffer[-uintptr(unsafe.Pointer(&buffer[0]))%boundary:]
 }
 
 type directory string
@@ -61,6 +63,8 @@ func (d directory) rename(from, to string) error { return os.Rename(d.path(from)
 func (d directory) remove(name string) error     { return os.Remove(d.path(name)) }
 
 func (d directory) sync() error { return durable.SyncDir(string(d)) }
+
+func (directory) buffer(n int) ([]byte, func()) { return ioBuffer(n) }
 
 type osFile struct{ *os.File }
 

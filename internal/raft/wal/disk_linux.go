@@ -11,3 +11,16 @@ import (
 func bypassCache(f *os.File) { _, _ = unix.FcntlInt(f.Fd(), unix.F_SETFL, unix.O_DIRECT) }
 
 func (f osFile) sync() error { return os.NewSyscallError("fdatasync", unix.Fdatasync(int(f.Fd()))) }
+
+// ioBuffer returns a buffer on huge pages, if there are any, and the function that
+// frees it. Direct I/O pins each page and may need a request for each, so on a
+// virtual disk this makes a large write several times cheaper.
+func ioBuffer(n int) (buffer []byte, free func()) {
+	const hugePage = 2 << 20
+	mapped, err := unix.Mmap(-1, 0, n+hugePage, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	if err != nil {
+		return alignedBuffer(n), func() {}
+	}
+	_ = unix.Madvise(mapped, unix.MADV_HUGEPAGE) // it is only advice
+	return align(mapped, hugePage)[:n], func() { _ = unix.Munmap(mapped) }
+}

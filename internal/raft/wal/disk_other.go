@@ -8,3 +8,5 @@ func bypassCache(*os.File) {}
 
 // sync is F_FULLFSYNC on macOS, the only call there that reaches the medium.
 func (f osFile) sync() error { return f.Sync() }
+
+func ioBuffer(n int) (buffer []byte, free func()) { return alignedBuffer(n), func() {} }

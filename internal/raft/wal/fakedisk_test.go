@@ -146,3 +146,11 @@ func (f *fakeFile) sync() error {
 
 func (f *fakeFile) size() (int64, error) { return int64(len(f.content)), nil }
 func (f *fakeFile) Close() error         { return nil }
+
+// buffer gives less than the store's own large sizes, to keep thousands of opens quick.
+func (*fakeDisk) buffer(n int) ([]byte, func()) {
+	if n >= 1<<20 {
+		n = 4 * blockSize
+	}
+	return make([]byte, n), func() {}
+}

@@ -33,7 +33,7 @@ func openReadOnly(d disk) (*Store, error) {
 // what was loaded: a killed process may have left it in the cache only.
 func (s *Store) settle(tornEnds map[*segment]int64) error {
 	for _, seg := range slices.Concat(s.used[max(len(s.used)-1, 0):], s.unused) {
-		if err := seg.erase(seg.end, max(seg.end, tornEnds[seg])); err != nil {
+		if err := seg.unstamp(tornEnds[seg]); err != nil {
 			return fmt.Errorf("cannot write to %s: %w", s.disk.path(seg.name()), err)
 		}
 	}
@@ -46,11 +46,13 @@ func (s *Store) load(flag int) (tornEnds map[*segment]int64, err error) {
 		return nil, err
 	}
 	tornEnds = map[*segment]int64{}
-	var content []byte
+	largest := int64(blockSize)
 	for _, seg := range s.unused {
-		if int64(len(content)) < seg.size {
-			content = alignedBuffer(int(seg.size))
-		}
+		largest = max(largest, seg.size)
+	}
+	content, free := s.disk.buffer(int(largest))
+	defer free()
+	for _, seg := range s.unused {
 		if err := seg.read(content[:seg.size], 0); err != nil {
 			return nil, fmt.Errorf("cannot read %s: %w", s.disk.path(seg.name()), err)
 		}

@@ -92,7 +92,7 @@ func (s *Store) IterateEntries(entries []pb.Entry, size, groupID, replicaID, low
 
 // nearby returns the leading locations that one read should cover.
 func nearby(locations []location) []location {
-	const maxGap, maxRead = 4 * blockSize, keptBufferSize / 2
+	const maxGap, maxRead = 4 * blockSize, bufferSize / 2
 	for i := 1; i < len(locations); i++ {
 		previous, next := locations[i-1], locations[i]
 		if next.segment != previous.segment || next.offset-previous.offset-int64(previous.size) > maxGap || next.offset-locations[0].offset > maxRead {

@@ -38,15 +38,20 @@ func (s *segment) writeSynced(sectors []byte, offset int64) error {
 	return s.file.sync()
 }
 
-// erase makes the bytes from offset up to end durably zero.
-func (s *segment) erase(offset, end int64) error {
-	zeros := alignedBuffer(int(min(end-offset, 1<<20)))
-	for ; offset < end; offset += int64(len(zeros)) {
-		if _, err := s.file.WriteAt(zeros[:min(int64(len(zeros)), end-offset)], offset); err != nil {
-			return err
-		}
+// unstamp durably removes the stamps from the end of the last batch up to tornEnd.
+// It changes no other byte, so it does no harm if it is torn itself.
+func (s *segment) unstamp(tornEnd int64) error {
+	if tornEnd <= s.end {
+		return s.file.sync()
 	}
-	return s.file.sync()
+	sectors := alignedBuffer(int(tornEnd - s.end))
+	if err := s.read(sectors, s.end); err != nil {
+		return err
+	}
+	for at := sectorPayload; at < len(sectors); at += sectorSize {
+		clear(sectors[at:][:stampSize])
+	}
+	return s.writeSynced(sectors, s.end)
 }
 
 func (s *segment) read(sectors []byte, offset int64) error {

@@ -12,8 +12,8 @@ import (
 	"github.com/lockstep/lockstep/internal/signal"
 )
 
-// keptBufferSize is the largest buffer that outlives the batch it grew for.
-const keptBufferSize = 8 << 20
+// bufferSize serves all but the largest batches and reads.
+const bufferSize = 8 << 20
 
 var (
 	errReadOnly = errors.New("the log is open for reading only")
@@ -37,6 +37,8 @@ type Store struct {
 	unused     []*segment               // ready, in order
 	lastNumber uint64                   // of the last file, or the one being made
 	unsaved    map[raftio.NodeInfo]bool // replicas whose commit index is ahead of the disk's
+	buffer     []byte
+	freeBuffer func()
 	// err stops all writing. After a failed write or sync nobody knows what the
 	// disk holds, and a second attempt may report success for data that is gone.
 	err error
@@ -44,7 +46,6 @@ type Store struct {
 	// writing serialises writers, who release mu while they wait for a segment.
 	writing sync.Mutex
 	records []record
-	buffer  []byte
 	scratch [recordHeaderSize]byte
 }
 
@@ -63,7 +64,9 @@ func Open(dir string) (*Store, error) {
 func OpenReadOnly(dir string) (*Store, error) { return openReadOnly(directory(dir)) }
 
 func newStore(d disk, sizes sizes) *Store {
-	return &Store{disk: d, sizes: sizes, index: index{}, unsaved: map[raftio.NodeInfo]bool{}, stopUpkeep: func() {}}
+	s := &Store{disk: d, sizes: sizes, index: index{}, unsaved: map[raftio.NodeInfo]bool{}, stopUpkeep: func() {}}
+	s.buffer, s.freeBuffer = d.buffer(bufferSize)
+	return s
 }
 
 // write makes a batch of the records that add appends durable, and applies it.
@@ -144,11 +147,7 @@ func (s *Store) sized(n int) []byte {
 	if n <= len(s.buffer) {
 		return s.buffer[:n]
 	}
-	if n > keptBufferSize {
-		return alignedBuffer(n)
-	}
-	s.buffer = alignedBuffer(min(2*n, keptBufferSize))
-	return s.buffer[:n]
+	return alignedBuffer(n)
 }
 
 // Close saves the commit indexes, in a batch that also vouches for the one before it.
@@ -167,6 +166,7 @@ func (s *Store) closeFiles() (err error) {
 	for _, seg := range slices.Concat(s.used, s.unused) {
 		err = errors.Join(err, seg.file.Close())
 	}
-	s.used, s.unused, s.err = nil, nil, errClosed
+	s.freeBuffer()
+	s.used, s.unused, s.buffer, s.freeBuffer, s.err = nil, nil, nil, func() {}, errClosed
 	return err
 }

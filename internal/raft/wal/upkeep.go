@@ -122,7 +122,14 @@ func (s *Store) create(number uint64, size int64) (*segment, error) {
 		return nil, err
 	}
 	seg := &segment{number: number, file: f, size: size}
-	if err := seg.erase(0, size); err != nil {
+	zeros, free := s.disk.buffer(1 << 20)
+	defer free()
+	for at := int64(0); at < size; at += int64(len(zeros)) {
+		if _, err := f.WriteAt(zeros[:min(int64(len(zeros)), size-at)], at); err != nil {
+			return seg, err
+		}
+	}
+	if err := f.sync(); err != nil {
 		return seg, err
 	}
 	return seg, s.disk.rename(unfinishedName, seg.name())
