@@ -14,7 +14,7 @@ import (
 const (
 	// maxInFlight entries are proposed and not yet applied. While they are out the
 	// next batch gathers, so batches grow with load and nothing waits to fill one.
-	maxInFlight = 2
+	maxInFlight = 3
 	// minTickInterval spaces the empty entries that fire timers.
 	minTickInterval = time.Millisecond
 	// maxTimerSleep bounds how late a step of the clock can make a timer.

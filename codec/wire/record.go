@@ -70,7 +70,13 @@ func RecordSize(b []byte) int {
 // the record does. A payload longer than limit is an error as soon as its
 // length is known. The payload aliases b, and cannot be resliced past its end.
 func NextRecord(b []byte, limit int) (kind Kind, payload []byte, size int, err error) {
-	prefix, start := binary.Uvarint(b)
+	var prefix uint64
+	var start int
+	if len(b) >= 2 && b[0] >= 0x80 && b[1] < 0x80 { // payloads of 16 to 2,047 bytes
+		prefix, start = uint64(b[0]&0x7f)|uint64(b[1])<<7, 2
+	} else {
+		prefix, start = binary.Uvarint(b)
+	}
 	if start < 0 || prefix>>kindBits > uint64(limit) {
 		return 0, nil, 0, ErrBadRecord
 	}

@@ -98,11 +98,16 @@ func Dial(ctx context.Context, address string, request Request) (net.Conn, Greet
 		_ = socket.Close()
 		return nil, greeting, fmt.Errorf("%s: %w", address, err)
 	}
-	return withUnread(socket, buffered), greeting, nil
+	return upgraded(socket, buffered), greeting, nil
 }
 
-// withUnread puts back the bytes that were read past the end of the HTTP exchange.
-func withUnread(socket net.Conn, buffered *bufio.Reader) net.Conn {
+// upgraded readies a socket for frames, and puts back the bytes that were read
+// past the end of the HTTP exchange.
+func upgraded(socket net.Conn, buffered *bufio.Reader) net.Conn {
+	unpace(socket)
+	if buffered.Buffered() == 0 {
+		return socket
+	}
 	unread, _ := buffered.Peek(buffered.Buffered()) // it cannot fail
 	return prefixedConn{Conn: socket, in: io.MultiReader(bytes.NewReader(unread), socket)}
 }
@@ -186,5 +191,5 @@ func Accept(w http.ResponseWriter, greeting Greeting) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return withUnread(socket, buffered.Reader), nil
+	return upgraded(socket, buffered.Reader), nil
 }

@@ -11,6 +11,8 @@ const (
 	// maxBacklog is how much may be committed here and not yet applied. Dragonboat
 	// holds all of that in memory, and will not stand for election until it is applied.
 	maxBacklog = 8 << 20
+	// maxArrived is how much may have been handed to dragonboat since it last saved.
+	maxArrived = 2 << 20
 	// minEntryCost makes the limit bound the number of small entries too.
 	minEntryCost = 64 << 10
 )
@@ -26,6 +28,7 @@ type backlog struct {
 	entries   []entryCost // saved and not applied, in order
 	committed int         // how many of entries are
 	size      int         // of those
+	arrived   int
 	drained   chan struct{}
 }
 
@@ -34,10 +37,19 @@ type entryCost struct {
 	cost  int
 }
 
-func (b *backlog) saved(u *pb.Update) {
-	b.applied(u.Snapshot.Index)
+// saving runs at every step of Raft, if only for a tick.
+func (b *backlog) saving(updates []pb.Update) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.arrived = 0
+	for i := range updates {
+		b.dropUpTo(updates[i].Snapshot.Index)
+		b.add(&updates[i])
+	}
+	b.wakeIfRoom()
+}
+
+func (b *backlog) add(u *pb.Update) {
 	for _, e := range u.EntriesToSave {
 		for len(b.entries) > b.committed && b.entries[len(b.entries)-1].index >= e.Index {
 			b.entries = b.entries[:len(b.entries)-1] // replaced by a new leader
@@ -55,22 +67,32 @@ func (b *backlog) saved(u *pb.Update) {
 func (b *backlog) applied(index uint64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.dropUpTo(index)
+	b.wakeIfRoom()
+}
+
+func (b *backlog) dropUpTo(index uint64) {
 	for ; len(b.entries) > 0 && b.entries[0].index <= index; b.entries = b.entries[1:] {
 		if b.committed > 0 {
 			b.committed--
 			b.size -= b.entries[0].cost
 		}
 	}
-	if b.drained != nil && b.size <= maxBacklog {
+}
+
+func (b *backlog) full() bool { return b.size > maxBacklog || b.arrived > maxArrived }
+
+func (b *backlog) wakeIfRoom() {
+	if b.drained != nil && !b.full() {
 		close(b.drained)
 		b.drained = nil
 	}
 }
 
-// awaitRoom reports whether the backlog came within its limit in time.
-func (b *backlog) awaitRoom(timeout time.Duration) bool {
+// awaitRoom counts bytes that have arrived, and reports whether the backlog came within its limit in time.
+func (b *backlog) awaitRoom(arrived int, timeout time.Duration) bool {
 	b.mu.Lock()
-	if b.drained == nil && b.size > maxBacklog {
+	if b.arrived += arrived; b.drained == nil && b.full() {
 		b.drained = make(chan struct{})
 	}
 	drained := b.drained

@@ -30,9 +30,8 @@ const (
 	// MinElectionTimeout gives dragonboat's smallest tick, a millisecond.
 	MinElectionTimeout = electionTicks * time.Millisecond
 
-	// Messages past these limits are dropped, and Raft sends them again.
-	maxSendQueueSize    = 32 << 20
-	maxReceiveQueueSize = 64 << 20
+	// Messages to a member past maxSendQueueSize are dropped, and Raft sends them again.
+	maxSendQueueSize = 32 << 20
 )
 
 // Config describes one member's Raft host.
@@ -89,13 +88,12 @@ func StartHost(cfg Config) (_ *Host, err error) {
 	}}
 	h.transport = transport.New(cfg.ClusterID, cfg.Resolve, h.backlog.awaitRoom, cfg.Log)
 	h.engine, err = dragonboat.NewNodeHost(config.NodeHostConfig{
-		DeploymentID:        deployment,
-		NodeHostDir:         h.layout.engineDir,
-		RTTMillisecond:      uint64(cfg.ElectionTimeout / MinElectionTimeout),
-		RaftAddress:         transport.Name(cfg.ReplicaID),
-		RaftEventListener:   h.leaders,
-		MaxSendQueueSize:    maxSendQueueSize,
-		MaxReceiveQueueSize: maxReceiveQueueSize,
+		DeploymentID:      deployment,
+		NodeHostDir:       h.layout.engineDir,
+		RTTMillisecond:    uint64(cfg.ElectionTimeout / MinElectionTimeout),
+		RaftAddress:       transport.Name(cfg.ReplicaID),
+		RaftEventListener: h.leaders,
+		MaxSendQueueSize:  maxSendQueueSize,
 		Expert: config.ExpertConfig{
 			LogDBFactory:     storeFactory{h.store},
 			FS:               snapshotFS{vfs.Default},

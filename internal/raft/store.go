@@ -41,9 +41,7 @@ func (s *store) must(err error) error {
 }
 
 func (s *store) SaveRaftState(updates []pb.Update, worker uint64) error {
-	for i := range updates {
-		s.backlog.saved(&updates[i])
-	}
+	s.backlog.saving(updates)
 	return s.must(s.Store.SaveRaftState(updates, worker))
 }
 

@@ -21,22 +21,22 @@ func (t *Transport) Serve(endpoint conn.Endpoint, socket net.Conn) {
 	c := conn.New(socket, connLimits)
 	defer c.Close()
 	for {
-		if err := t.receive(c, endpoint); err != nil {
+		header, body, err := c.Read()
+		if err == nil {
+			err = t.receive(endpoint, header, body)
+		}
+		if err != nil {
 			t.log.Trace().Err(err).Stringer("from", socket.RemoteAddr()).Msg("a Raft connection ended")
 			return
 		}
 		// Giving up frees this goroutine if the sender has. If not, it dials again.
-		if endpoint == conn.RaftMessages && !t.awaitRoom(connLimits.Silence) {
+		if endpoint == conn.RaftMessages && !t.awaitRoom(len(body), connLimits.Silence) {
 			return
 		}
 	}
 }
 
-func (t *Transport) receive(c *conn.Conn, endpoint conn.Endpoint) error {
-	header, body, err := c.Read()
-	if err != nil {
-		return err
-	}
+func (t *Transport) receive(endpoint conn.Endpoint, header wire.Header, body []byte) error {
 	if _, ok := header.(*fb.RaftT); !ok {
 		return wire.Unexpected(header)
 	}

@@ -18,6 +18,9 @@ import (
 const (
 	dialTimeout = 2 * time.Second
 	redialPause = 20 * time.Millisecond
+
+	// usualFrameSize is passed only by a single message.
+	usualFrameSize = 1 << 20
 )
 
 // checksumSize is that of the XXH3 hash that ends each body.
@@ -135,10 +138,26 @@ func (s *messageSender) SendMessageBatch(batch pb.MessageBatch) error {
 			return nil
 		}
 	}
-	if err := s.send(&batch); err != nil {
-		s.transport.log.Debug().Err(err).Str("to", s.target).Msg("lost a Raft connection")
+	for rest := batch.Requests; len(rest) > 0; rest = rest[len(batch.Requests):] {
+		batch.Requests = firstFrame(rest)
+		if err := s.send(&batch); err != nil {
+			s.transport.log.Debug().Err(err).Str("to", s.target).Msg("lost a Raft connection")
+			break
+		}
 	}
 	return nil
+}
+
+// firstFrame returns as many messages as make one frame. Dragonboat gathers all
+// that has queued, which both ends would have to hold twice over.
+func firstFrame(messages []pb.Message) []pb.Message {
+	size := 0
+	for i := range messages {
+		if size += messages[i].SizeUpperLimit(); size > usualFrameSize && i > 0 {
+			return messages[:i]
+		}
+	}
+	return messages
 }
 
 type chunkSender struct{ sender }

@@ -21,9 +21,9 @@ import (
 
 const namePrefix = "replica-"
 
-// connLimits allows the largest batch that dragonboat builds: up to 64 MiB of
-// messages, or one message of that much and one more entry.
-var connLimits = conn.Limits{MaxBody: 160 << 20, Silence: 5 * time.Second}
+// connLimits allows the largest message that dragonboat builds, which has up to
+// 64 MiB of entries.
+var connLimits = conn.Limits{MaxBody: 80 << 20, Silence: 5 * time.Second}
 
 // Name is a replica's address as Raft knows it.
 func Name(replicaID uint64) string { return namePrefix + strconv.FormatUint(replicaID, 10) }
@@ -38,7 +38,7 @@ func parseName(name string) (replicaID uint64, ok bool) {
 type Transport struct {
 	clusterID string
 	resolve   func(replicaID uint64) (address string, ok bool)
-	awaitRoom func(timeout time.Duration) bool
+	awaitRoom func(received int, timeout time.Duration) bool
 	log       zerolog.Logger
 
 	onMessages raftio.MessageHandler
@@ -50,7 +50,7 @@ type Transport struct {
 
 // New returns a transport that talks only to members of the given cluster.
 // After each batch of messages it reads no more until awaitRoom returns.
-func New(clusterID string, resolve func(replicaID uint64) (address string, ok bool), awaitRoom func(time.Duration) bool, log zerolog.Logger) *Transport {
+func New(clusterID string, resolve func(replicaID uint64) (address string, ok bool), awaitRoom func(received int, timeout time.Duration) bool, log zerolog.Logger) *Transport {
 	return &Transport{clusterID: clusterID, resolve: resolve, awaitRoom: awaitRoom, log: log}
 }
 
