@@ -2,6 +2,8 @@ package raft
 
 import (
 	"math"
+	"runtime"
+	"slices"
 
 	"github.com/lni/dragonboat/v4/config"
 	"github.com/lni/dragonboat/v4/raftio"
@@ -42,7 +44,14 @@ func (s *store) must(err error) error {
 
 func (s *store) SaveRaftState(updates []pb.Update, worker uint64) error {
 	s.backlog.saving(updates)
+	if slices.ContainsFunc(updates, replicates) {
+		runtime.Gosched() // so that the followers' copies leave before this thread waits for the disk
+	}
 	return s.must(s.Store.SaveRaftState(updates, worker))
+}
+
+func replicates(u pb.Update) bool {
+	return len(u.EntriesToSave) > 0 && slices.ContainsFunc(u.Messages, func(m pb.Message) bool { return m.Type == pb.Replicate })
 }
 
 func (s *store) SaveSnapshots(updates []pb.Update) error {

@@ -28,6 +28,8 @@ type file interface {
 	io.WriterAt
 	io.Closer
 	size() (int64, error)
+	// writeSynced returns when these bytes are durable. Other writes may not be.
+	writeSynced(p []byte, offset int64) error
 	sync() error
 }
 

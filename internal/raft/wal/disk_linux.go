@@ -24,3 +24,15 @@ func ioBuffer(n int) (buffer []byte, free func()) {
 	_ = unix.Madvise(mapped, unix.MADV_HUGEPAGE) // it is only advice
 	return align(mapped, hugePage)[:n], func() { _ = unix.Munmap(mapped) }
 }
+
+// writeSynced saves a system call, and a sleep between it and the write.
+func (f osFile) writeSynced(p []byte, offset int64) error {
+	for len(p) > 0 {
+		n, err := unix.Pwritev2(int(f.Fd()), [][]byte{p}, offset, unix.RWF_DSYNC)
+		if err != nil {
+			return os.NewSyscallError("pwritev2", err)
+		}
+		p, offset = p[n:], offset+int64(n)
+	}
+	return nil
+}

@@ -10,3 +10,10 @@ func bypassCache(*os.File) {}
 func (f osFile) sync() error { return f.Sync() }
 
 func ioBuffer(n int) (buffer []byte, free func()) { return alignedBuffer(n), func() {} }
+
+func (f osFile) writeSynced(p []byte, offset int64) error {
+	if _, err := f.WriteAt(p, offset); err != nil {
+		return err
+	}
+	return f.sync()
+}

@@ -154,3 +154,16 @@ func (*fakeDisk) buffer(n int) ([]byte, func()) {
 	}
 	return make([]byte, n), func() {}
 }
+
+func (f *fakeFile) writeSynced(p []byte, offset int64) error {
+	if _, err := f.WriteAt(p, offset); err != nil {
+		return err
+	}
+	if err := f.disk.beforeChange(); err != nil {
+		return err
+	}
+	f.disk.syncs++
+	f.durable = append(f.durable, make([]byte, max(int(offset)+len(p)-len(f.durable), 0))...)
+	copy(f.durable[offset:], p)
+	return nil
+}

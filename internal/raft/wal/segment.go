@@ -31,13 +31,6 @@ func parseSegmentName(name string) (number uint64, ok bool) {
 
 func (s *segment) name() string { return segmentName(s.number) }
 
-func (s *segment) writeSynced(sectors []byte, offset int64) error {
-	if _, err := s.file.WriteAt(sectors, offset); err != nil {
-		return err
-	}
-	return s.file.sync()
-}
-
 // unstamp durably removes the stamps from the end of the last batch up to tornEnd.
 // It changes no other byte, so it does no harm if it is torn itself.
 func (s *segment) unstamp(tornEnd int64) error {
@@ -51,7 +44,7 @@ func (s *segment) unstamp(tornEnd int64) error {
 	for at := sectorPayload; at < len(sectors); at += sectorSize {
 		clear(sectors[at:][:stampSize])
 	}
-	return s.writeSynced(sectors, s.end)
+	return s.file.writeSynced(sectors, s.end)
 }
 
 func (s *segment) read(sectors []byte, offset int64) error {

@@ -106,7 +106,7 @@ func (s *Store) writeBatch(records []record) error {
 	}
 	seg, sectors := s.active(), s.sized(size)
 	encodeBatch(sectors, seg.number, records, &s.scratch)
-	if err := seg.writeSynced(sectors, seg.end); err != nil {
+	if err := seg.file.writeSynced(sectors, seg.end); err != nil {
 		return fmt.Errorf("cannot write to %s: %w", s.disk.path(seg.name()), err)
 	}
 	offset := payloadAt(seg.end) + batchHeaderSize
