@@ -18,7 +18,7 @@ import (
 const retryPause = 10 * time.Millisecond
 
 // connLimits gives up on a member that has missed three pings.
-var connLimits = conn.Limits{MaxBody: wire.MaxRecordSize + 2*wire.MaxChunkSize, Silence: 1500 * time.Millisecond}
+var connLimits = conn.Limits{MaxBody: wire.MaxRecordSize + 2*wire.MaxChunkSize, Silence: 3 * conn.ClientPing, Ping: conn.ClientPing}
 
 // link is a connection and where it leads.
 type link struct {

@@ -7,7 +7,7 @@ import (
 )
 
 const (
-	healthInterval = 500 * time.Millisecond
+	healthInterval = time.Second
 	// alarmPatience keeps what passes by itself, such as members starting one
 	// after another, out of the log.
 	alarmPatience = 2 * time.Second

@@ -7,10 +7,10 @@ import (
 )
 
 const (
-	leadershipCheckInterval = 250 * time.Millisecond
+	leadershipCheckInterval = 500 * time.Millisecond
 	// clockPatience gives fresh readings time to arrive, as after a suspend,
 	// before a leader blames its own clock.
-	clockPatience = time.Second
+	clockPatience = 1500 * time.Millisecond
 )
 
 // followLeadership runs the sequencer and the leader tasks in each term that

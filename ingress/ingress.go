@@ -96,5 +96,5 @@ func (in *Ingress) runEpoch(ctx context.Context, id machine.Epoch) error {
 }
 
 func connLimits(maxBody int) conn.Limits {
-	return conn.Limits{MaxBody: maxBody + wire.MaxEnvelopeSize, Silence: clientSilence}
+	return conn.Limits{MaxBody: maxBody + wire.MaxEnvelopeSize, Silence: clientSilence, Ping: conn.ClientPing}
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	checkInterval = 50 * time.Millisecond
-	idleInterval  = 250 * time.Millisecond
+	idleInterval  = 500 * time.Millisecond
 	firstRetry    = time.Second
 	lastRetry     = time.Minute
 )

@@ -16,20 +16,22 @@ import (
 )
 
 const (
-	// pingInterval is half the longest that a live end stays silent.
-	pingInterval = 250 * time.Millisecond
+	// ClientPing is how long a live end of a client's connection may stay silent.
+	ClientPing = 500 * time.Millisecond
 
 	// A peer that takes less than writeStep in writeTimeout has stalled.
 	writeStep    = 1 << 20
 	writeTimeout = 10 * time.Second
 )
 
-// Limits is what a connection tolerates from its other end.
+// Limits is what a connection tolerates from its other end, and owes it.
 type Limits struct {
 	// MaxBody is the longest body of a frame.
 	MaxBody int
 	// Silence is how long a Read waits for any byte. Pings count.
 	Silence time.Duration
+	// Ping is the longest that this end stays silent.
+	Ping time.Duration
 }
 
 // Conn carries frames. It pings by itself, whatever its owner is busy with, so
@@ -41,20 +43,21 @@ type Conn struct {
 	heard  atomic.Bool
 	held   atomic.Bool
 
-	writing sync.Mutex
-	frames  wire.Frames
-	wrote   bool // since the last ping interval
-	pinger  *time.Timer
-	closed  atomic.Bool
+	writing      sync.Mutex
+	frames       wire.Frames
+	wrote        bool // since the last ping interval
+	pinger       *time.Timer
+	pingInterval time.Duration
+	closed       atomic.Bool
 }
 
 // New starts framing on a socket.
 func New(socket net.Conn, limits Limits) *Conn {
-	c := &Conn{socket: socket}
+	c := &Conn{socket: socket, pingInterval: limits.Ping / 2}
 	c.reader = wire.NewFrameReader(patientReader{c, limits.Silence}, limits.MaxBody)
 	c.writing.Lock()
 	defer c.writing.Unlock()
-	c.pinger = time.AfterFunc(pingInterval, c.ping)
+	c.pinger = time.AfterFunc(c.pingInterval, c.ping)
 	return c
 }
 
@@ -134,7 +137,7 @@ func (c *Conn) ping() {
 		c.frames.Add(&fb.PingT{}, nil)
 		_ = c.send(c.frames.Take()) // the reader sees the failure
 	}
-	c.pinger.Reset(pingInterval)
+	c.pinger.Reset(c.pingInterval)
 }
 
 // Refuse tells the other end why the connection is ending.

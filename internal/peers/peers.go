@@ -24,7 +24,7 @@ import (
 const StatusPath = "/lockstep/status"
 
 const (
-	pollInterval = 400 * time.Millisecond
+	pollInterval = time.Second
 	// retryInterval is for a member that is not there or not ready.
 	retryInterval = 50 * time.Millisecond
 	// pollTimeout also bounds the error of a clock reading, to half of it.

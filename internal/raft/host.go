@@ -25,8 +25,8 @@ import (
 
 const (
 	// Ticks are coarse because each wakes several goroutines of an idle member.
-	electionTicks  = 10
-	heartbeatTicks = 2
+	electionTicks  = 6
+	heartbeatTicks = 1
 	// MinElectionTimeout gives dragonboat's smallest tick, a millisecond.
 	MinElectionTimeout = electionTicks * time.Millisecond
 

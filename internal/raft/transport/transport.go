@@ -23,7 +23,7 @@ const namePrefix = "replica-"
 
 // connLimits allows the largest message that dragonboat builds, which has up to
 // 64 MiB of entries.
-var connLimits = conn.Limits{MaxBody: 80 << 20, Silence: 5 * time.Second}
+var connLimits = conn.Limits{MaxBody: 80 << 20, Silence: 6 * time.Second, Ping: 2 * time.Second}
 
 // Name is a replica's address as Raft knows it.
 func Name(replicaID uint64) string { return namePrefix + strconv.FormatUint(replicaID, 10) }
