@@ -13,8 +13,10 @@ import (
 // callback schedules as already due is held for the next round, so that one
 // which keeps rescheduling itself cannot stop a round from ending.
 type Manager struct {
-	queue *btree.BTreeG[pending]
-	keys  map[ID]key // the key of every timer in queue
+	// Both trees hold every timer. IDs rise and so do most deadlines, which keeps
+	// the work at the trees' ends, and in the cache, however many timers there are.
+	queue  *btree.BTreeG[queued]
+	timers *btree.Map[ID, pending]
 
 	lastID    ID
 	lastOrder uint64
@@ -31,9 +33,14 @@ type key struct {
 	held    bool
 }
 
+// queued has no pointer, so the collector skips the queue.
+type queued struct {
+	key
+	id ID
+}
+
 type pending struct {
 	key
-	id      ID
 	payload string
 }
 
@@ -48,7 +55,7 @@ func (k key) reachedBy(now time.Time) bool {
 	return k.seconds < seconds || k.seconds == seconds && int(k.nanos) <= now.Nanosecond()
 }
 
-func firesBefore(a, b pending) bool {
+func firesBefore(a, b queued) bool {
 	switch {
 	case a.held != b.held:
 		return b.held
@@ -64,8 +71,8 @@ func firesBefore(a, b pending) bool {
 // NewManager returns a manager with no timers.
 func NewManager() *Manager {
 	return &Manager{
-		queue: btree.NewBTreeGOptions(firesBefore, btree.Options{NoLocks: true}),
-		keys:  map[ID]key{},
+		queue:  btree.NewBTreeGOptions(firesBefore, btree.Options{NoLocks: true}),
+		timers: new(btree.Map[ID, pending]),
 	}
 }
 
@@ -74,7 +81,7 @@ func (*Manager) sealed() {}
 // Schedule implements [Scheduler].
 func (m *Manager) Schedule(deadline time.Time, payload []byte) ID {
 	m.lastID++
-	m.insert(pending{key: m.nextKey(deadline), id: m.lastID, payload: string(payload)})
+	m.insert(m.lastID, pending{m.nextKey(deadline), string(payload)})
 	return m.lastID
 }
 
@@ -83,7 +90,7 @@ func (m *Manager) Reschedule(id ID, deadline time.Time) bool {
 	timer, found := m.remove(id)
 	if found {
 		timer.key = m.nextKey(deadline)
-		m.insert(timer)
+		m.insert(id, timer)
 	}
 	return found
 }
@@ -95,15 +102,15 @@ func (m *Manager) Cancel(id ID) bool {
 }
 
 // Len is the number of pending timers.
-func (m *Manager) Len() int { return len(m.keys) }
+func (m *Manager) Len() int { return m.timers.Len() }
 
 // Advance begins a round at now, and releases the timers held in the last one.
 func (m *Manager) Advance(now time.Time) {
 	m.now = now
 	for last, ok := m.queue.Max(); ok && last.held; last, ok = m.queue.Max() {
-		m.queue.Delete(last)
-		last.held = false
-		m.insert(last)
+		timer, _ := m.remove(last.id)
+		timer.held = false
+		m.insert(last.id, timer)
 	}
 	m.refreshDue()
 }
@@ -117,12 +124,12 @@ func (m *Manager) Fire(callback func(Timer)) {
 		return
 	}
 	first, _ := m.queue.PopMin()
-	delete(m.keys, first.id)
+	timer, _ := m.timers.Delete(first.id)
 	m.refreshDue()
 
 	m.firing = true
 	defer func() { m.firing = false }()
-	callback(Timer{ID: first.id, Deadline: first.deadline(), Payload: []byte(first.payload)})
+	callback(Timer{ID: first.id, Deadline: first.deadline(), Payload: []byte(timer.payload)})
 }
 
 // Next returns the time from which a new round would fire a timer.
@@ -141,21 +148,19 @@ func (m *Manager) nextKey(deadline time.Time) key {
 	return k
 }
 
-func (m *Manager) insert(timer pending) {
-	m.queue.Set(timer)
-	m.keys[timer.id] = timer.key
+func (m *Manager) insert(id ID, timer pending) {
+	m.queue.Load(queued{timer.key, id})
+	m.timers.Load(id, timer)
 	m.due = m.due || !timer.held && timer.reachedBy(m.now)
 }
 
 func (m *Manager) remove(id ID) (pending, bool) {
-	k, found := m.keys[id]
-	if !found {
-		return pending{}, false
+	timer, found := m.timers.Delete(id)
+	if found {
+		m.queue.Delete(queued{key: timer.key})
+		m.refreshDue()
 	}
-	delete(m.keys, id)
-	timer, _ := m.queue.Delete(pending{key: k})
-	m.refreshDue()
-	return timer, true
+	return timer, found
 }
 
 func (m *Manager) refreshDue() {

@@ -5,14 +5,14 @@ import "github.com/lockstep/lockstep/internal/fields"
 // Freeze captures the manager in constant time. The returned function writes
 // that state, and may run on another goroutine while the manager changes.
 func (m *Manager) Freeze() func(*fields.Writer) {
-	queue, lastID, lastOrder, now := m.queue.Copy(), m.lastID, m.lastOrder, m.now
+	timers, lastID, lastOrder, now := m.timers.Copy(), m.lastID, m.lastOrder, m.now
 	return func(w *fields.Writer) {
 		w.Uint(uint64(lastID))
 		w.Uint(lastOrder)
 		w.Time(now)
-		w.Count(queue.Len())
-		queue.Scan(func(timer pending) bool {
-			w.Uint(uint64(timer.id))
+		w.Count(timers.Len())
+		timers.Scan(func(id ID, timer pending) bool {
+			w.Uint(uint64(id))
 			w.Time(timer.deadline())
 			w.Uint(timer.order)
 			w.Bool(timer.held)
@@ -30,8 +30,8 @@ func Load(r *fields.Reader) *Manager {
 		id := ID(r.Uint())
 		k := keyAt(r.Time(), r.Uint())
 		k.held = r.Bool()
-		m.insert(pending{key: k, id: id, payload: r.String()})
+		m.insert(id, pending{k, r.String()})
 	}
-	r.Require(m.queue.Len() == len(m.keys), "two timers share an id or a place")
+	r.Require(m.queue.Len() == m.timers.Len(), "two timers share an id or a place")
 	return m
 }

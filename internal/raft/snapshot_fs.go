@@ -16,12 +16,26 @@ type snapshotFS struct{ vfs.FS }
 
 // Create writes back as it goes. One sync of a whole snapshot would fill the
 // disk's queue, and the log's syncs would wait behind it.
-func (fs snapshotFS) Create(name string) (vfs.File, error) {
-	file, err := fs.FS.Create(name)
+func (snapshotFS) Create(name string) (vfs.File, error) {
+	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	return vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: writebackSize}), nil
+	return uncachedFile{vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: writebackSize}), file}, nil
+}
+
+// uncachedFile keeps a snapshot, which is seldom read, from filling the page cache.
+type uncachedFile struct {
+	vfs.File
+
+	raw *os.File
+}
+
+func (f uncachedFile) Write(p []byte) (int, error) {
+	if len(p) >= writebackSize {
+		defer uncache(f.raw)
+	}
+	return f.File.Write(p)
 }
 
 // RemoveAll leaves the freeing of space, which happens at a file's last close,

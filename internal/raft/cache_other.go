@@ -1,0 +1,7 @@
+//go:build !linux
+
+package raft
+
+import "os"
+
+func uncache(*os.File) {}
