@@ -39,7 +39,7 @@ func (s *state) OnTimerEvent(service.Cluster, timers.Timer) {}`},
 const module = "github.com/lockstep/lockstep"
 
 var importable = strings.Fields(`bufio bytes cmp context crypto/ed25519 hash/maphash io container/heap container/list crypto/sha256 encoding/binary encoding/gob
-	encoding/json errors expvar fmt hash/fnv iter log log/slog maps math math/big math/rand/v2 net net/http os reflect
+	encoding/json errors expvar fmt hash/fnv iter log log/slog maps math math/big math/rand/v2 net net/http net/url os reflect
 	runtime slices sort strconv strings sync sync/atomic text/template time unsafe github.com/tidwall/btree ` +
 	module + "/service " + module + "/snapshot " + module + "/timers")
 
@@ -118,7 +118,7 @@ func documented(t *testing.T) (cases []txtar.File) {
 func TestCases(t *testing.T) {
 	t.Parallel()
 	cases := documented(t)
-	for _, name := range []string{"order", "order_mixed", "values", "indirection", "services"} {
+	for _, name := range []string{"order", "order_mixed", "values", "indirection", "services", "reload"} {
 		cases = slices.Concat(cases, txtar.Parse([]byte(read(t, "testdata/cases/"+name+".txt"))).Files)
 	}
 	files := map[string]string{}

@@ -66,6 +66,9 @@ func (s *solver) behave(c *Call, result *Node) bool {
 		s.decode(c, c.Args[c.Target].Node, c.Args[c.Target].Type)
 	case known.Wrap:
 		return s.wrap(c, result)
+	case known.Take:
+		s.mutate(c)
+		fallthrough
 	case known.View:
 		s.view(c, result, result.Site.Type)
 	case known.Extend, known.Memoize:

@@ -28,7 +28,7 @@ func isService(t *ir.Type) bool { return t.Service || t.ID == known.Service+".Cl
 // Solve follows the services that the program's main package declares or constructs.
 //
 // If that is too much work it tries again with less precision: first taking other
-// modules for pure functions, then also merging the callers of each function.
+// modules for pure functions, which is reported, then also merging the callers of each function.
 func Solve(program *ir.Program) (*Graph, error) {
 	const precise, coarse = 150_000, 10_000
 	lean := program.Without(func(pkg *ir.Package) bool { return pkg.Library && !known.Standard(pkg.Path) })

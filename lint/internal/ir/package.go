@@ -5,7 +5,6 @@ import (
 	"compress/flate"
 	"encoding/gob"
 	"errors"
-	"slices"
 )
 
 // Package is the code of one package, without its tests.
@@ -48,10 +47,11 @@ type Program struct {
 	Main     *Package
 	Packages []*Package
 
-	funcs  map[Symbol]*Func
-	types  map[TypeID]*Type
-	fields map[string]Field
-	own    map[string]bool
+	funcs   map[Symbol]*Func
+	types   map[TypeID]*Type
+	fields  map[string]Field
+	own     map[string]bool
+	omitted map[string]bool
 }
 
 // Link joins main and its dependencies.
@@ -80,8 +80,20 @@ func Link(main *Package, dependencies []*Package) *Program {
 
 // Without returns the program less some of its dependencies.
 func (p *Program) Without(drop func(*Package) bool) *Program {
-	return Link(p.Main, slices.DeleteFunc(slices.Clone(p.Packages), func(pkg *Package) bool { return pkg == p.Main || drop(pkg) }))
+	var kept []*Package
+	omitted := map[string]bool{}
+	for _, pkg := range p.Packages {
+		if omitted[pkg.Path] = drop(pkg); pkg != p.Main && !omitted[pkg.Path] {
+			kept = append(kept, pkg)
+		}
+	}
+	lean := Link(p.Main, kept)
+	lean.omitted = omitted
+	return lean
 }
+
+// Omits reports whether Without dropped a package.
+func (p *Program) Omits(path string) bool { return p.omitted[path] }
 
 // Func returns a function, or nil if its body is not known.
 func (p *Program) Func(s Symbol) *Func { return p.funcs[s] }

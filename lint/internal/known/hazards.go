@@ -33,6 +33,7 @@ var (
 	Fusion      = &Hazard{"float", "is rounded once on arm64 and twice on amd64", "round the product with float64(x*y), or use integers", false}
 	Math        = &Hazard{"float", "differs in its last bits between amd64 and arm64", "use integers, math/big or a table", false}
 	Zone        = &Hazard{"zone", "uses the node's own time zone, which may differ between replicas", "call UTC() on the time first", false}
+	ZoneData    = &Hazard{"zone", "depends on the node's own zone files, which may differ between replicas", "use numeric offsets, or embed the zone and use time.LoadLocationFromTZData", false}
 )
 
 // Builtin gives the hazard of each ir.Hazard instruction.

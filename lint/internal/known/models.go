@@ -21,6 +21,7 @@ const (
 	Decode            // fills argument Target from the others
 	Wrap              // the result stands for the stream in argument 0
 	View              // the results share the memory of argument Target
+	Take              // as View, and changes argument Target
 	Extend            // appends to argument Target
 	Clone             // a shallow copy of argument 0
 	Sort              // sorts argument 0 in place
@@ -59,7 +60,10 @@ var exact = []struct {
 	{View, 1, framework + "/codec", words(`Read`)},
 	{View, 0, "bytes", words(`Trim TrimSpace TrimLeft TrimRight TrimPrefix TrimSuffix TrimFunc TrimLeftFunc TrimRightFunc
 		Cut CutPrefix CutSuffix Split SplitN SplitAfter SplitAfterN SplitSeq Fields FieldsFunc FieldsSeq Lines
-		NewReader NewBuffer`)},
+		NewReader NewBuffer Buffer.Bytes`)},
+	{Take, 0, "bytes", words(`Buffer.Next`)},
+	{Put, 0, "net/url", words(`Values.Set`)},
+	{Put, 0, "net/http", words(`Header.Set`)},
 	{View, 1, "regexp", words(`Regexp.Find Regexp.FindAll Regexp.FindSubmatch Regexp.FindAllSubmatch`)},
 	{View, 0, "github.com/google/flatbuffers/go", words(`Table.ByteVector Table.String`)},
 	{Mutate, 1, "github.com/google/flatbuffers/go", words(`Table.Union`)},
@@ -188,6 +192,11 @@ func Sums(s ir.Symbol) bool {
 // Compares reports whether s orders its two arguments.
 func Compares(s ir.Symbol) bool {
 	return words(`Compare Cmp Less Before After GreaterThan`).begins(s.Base())
+}
+
+// Searches reports whether s finds a value's place in a sorted slice.
+func Searches(s ir.Symbol) bool {
+	return s.Pkg == "slices" && strings.HasPrefix(s.Name, "BinarySearch") || s.Pkg == "sort" && words(`Search Find`).begins(s.Name)
 }
 
 // Spells reports whether s turns different arguments into different text.

@@ -70,8 +70,20 @@ func (f *finder) identify(m walkedMap, values ...*flow.Site) bool {
 		}
 	}
 	return slices.ContainsFunc(from.Nodes, func(n *flow.Node) bool {
-		isID := m.keyType.Kind != ir.Struct && strings.HasSuffix(strings.ToLower(n.Slot), ".id")
-		return isID || f.isSerial(n, from) || f.holdsDistinctConstants(m, n)
+		return f.repeatsKey(m, n) || f.isSerial(n, from) || f.holdsDistinctConstants(m, n)
+	})
+}
+
+// repeatsKey reports whether n is the entry's own field "id" and has the key's type.
+// Such a field is taken for the key even where the code does not show that, as after decoding.
+func (f *finder) repeatsKey(m walkedMap, n *flow.Node) bool {
+	field, ok := f.Program.Field(n.Slot)
+	if !ok || !strings.HasSuffix(strings.ToLower(n.Slot), ".id") || field.Type != m.keyType.ID && m.keyType.Kind != ir.Parameter {
+		return false
+	}
+	return slices.ContainsFunc(m.maps, func(object *flow.Node) bool {
+		entry := object.Child(ir.Elem)
+		return entry != nil && (entry == n.Parent || slices.Contains(entry.Targets, n.Parent))
 	})
 }
 

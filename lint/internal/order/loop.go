@@ -82,8 +82,9 @@ func (f *finder) check(l *loop) {
 		return e.Kind == flow.Part || l.contains(e.Site) && l.local(e.To) && chooses
 	}, l.entry...)
 	f.collectUpdates(l)
+	sorted := f.keptSorted(l)
 	for _, u := range l.updates {
-		if !f.forOneEntry(l, u.Site.Frame, u.block) {
+		if !u.changes(sorted) && !f.forOneEntry(l, u.Site.Frame, u.block) {
 			f.checkUpdate(l, u)
 		}
 	}

@@ -29,6 +29,8 @@ type finder struct {
 	pointers map[*flow.Node][]*flow.Site // the instructions that take a slice of this memory
 	walked   map[[2]*flow.Site]bool
 	shuffled map[shuffleKey]bool
+	saved    *flow.Set           // all that affects a snapshot
+	reloads  map[*flow.Site]bool // the walks that were followed through a snapshot
 	leaks    []Leak
 }
 
@@ -37,6 +39,7 @@ func Leaks(g *flow.Graph) []Leak {
 	f := &finder{
 		Graph: g, writesAt: map[*flow.Site][]flow.Write{}, pointers: map[*flow.Node][]*flow.Site{},
 		walked: map[[2]*flow.Site]bool{}, shuffled: map[shuffleKey]bool{},
+		saved: flow.Backward(flow.AnyEdge, g.Writers...), reloads: map[*flow.Site]bool{},
 	}
 	for _, w := range g.Writes {
 		f.writesAt[w.Site] = append(f.writesAt[w.Site], w)
@@ -60,10 +63,18 @@ type walkedMap struct {
 	maps    []*flow.Node
 	key     *flow.Node
 	keyType *ir.Type
+	// reloaded means that the order has come through a snapshot.
+	reloaded bool
 }
 
 func (f *finder) leak(m walkedMap, at *flow.Site, value *flow.Node, how string) {
-	f.leaks = append(f.leaks, Leak{Walk: m.site, At: at, How: how, Value: value})
+	switch {
+	case m.site.Frame.Phase != flow.Save || m.reloaded:
+		f.leaks = append(f.leaks, Leak{Walk: m.site, At: at, How: how, Value: value})
+	case f.saved.Has(value) && !f.reloads[m.site]:
+		f.reloads[m.site] = true
+		f.checkReload(m)
+	}
 }
 
 func (f *finder) checkCall(c *flow.Call) {

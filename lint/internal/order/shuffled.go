@@ -162,6 +162,9 @@ func comparedUnder(call *flow.Site) (sites []*flow.Site, nodes []*flow.Node) {
 		for _, s := range frames[0].Sites {
 			for _, operand := range comparison(s) {
 				sites, nodes = append(sites, operand), append(nodes, operand.Node)
+				if operand.Op == ir.Slice && len(operand.Args) == 1 { // a whole array, as in bytes.Compare(a[:], b[:])
+					nodes = append(nodes, operand.Node.Targets...)
+				}
 			}
 			for _, callee := range s.Callees {
 				if callee.Caller == s {
@@ -202,44 +205,18 @@ func (s *shuffle) exposedAt(use *flow.Site) bool {
 		return true
 	}
 	// A use that does not follow the filling sees what an earlier callback left, which was sorted.
-	if filled, used := meet(s.filled, use); filled == nil || precedes(used, filled) {
+	if filled, used := flow.Meet(s.filled, use); filled == nil || used.Precedes(filled) {
 		return false
 	}
 	return !slices.ContainsFunc(s.total, func(sort *flow.Call) bool {
-		sorted, used := meet(sort.Site, use)
-		return sorted != nil && precedes(sorted, used) && isCertain(sorted, used)
+		sorted, used := flow.Meet(sort.Site, use)
+		return sorted != nil && sorted.Precedes(used) && isCertain(sorted, used)
 	})
-}
-
-// meet returns the sites that lead to a and b in the innermost frame that has both.
-func meet(a, b *flow.Site) (toA, toB *flow.Site) {
-	for _, toA := range a.Chain() {
-		if toB := b.In(toA.Frame); toB != nil {
-			return toA, toB
-		}
-	}
-	return nil, nil
-}
-
-func precedes(a, b *flow.Site) bool {
-	if a.Block == b.Block {
-		return slices.Index(a.Frame.Sites, a) < slices.Index(a.Frame.Sites, b)
-	}
-	blocks := a.Frame.Func.Blocks
-	return blocks[a.Block].Rank < blocks[b.Block].Rank
 }
 
 // isCertain reports whether the sort runs whenever the use does, unless there is nothing to sort.
 func isCertain(sort, use *flow.Site) bool {
-	blocks := sort.Frame.Func.Blocks
-	shared := slices.Clone(blocks[use.Block].Guards)
-	for i := 0; i < len(shared); i++ {
-		for _, g := range blocks[shared[i].Block].Guards {
-			if !slices.Contains(shared, g) {
-				shared = append(shared, g)
-			}
-		}
-	}
+	blocks, shared := sort.Frame.Func.Blocks, use.Guards()
 	return !slices.ContainsFunc(blocks[sort.Block].Guards, func(g ir.Guard) bool {
 		test := sort.Frame.Cond(g.Block)
 		bySize := test.Op == ir.Binary && test.Arg(0).Op == ir.Len && same(test.Arg(0).Arg(0), sortedSlice(sort), 0)

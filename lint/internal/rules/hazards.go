@@ -1,13 +1,11 @@
 package rules
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/lockstep/lockstep/lint/internal/flow"
 	"github.com/lockstep/lockstep/lint/internal/ir"
 	"github.com/lockstep/lockstep/lint/internal/known"
-	"github.com/lockstep/lockstep/lint/internal/order"
 )
 
 // checkHazards reports the calls and instructions that are faults in themselves.
@@ -17,6 +15,9 @@ func (c *checker) checkHazards() {
 		if call.Symbol == (ir.Symbol{Pkg: "sync", Name: "Pool.Get"}) && c.isOwn(call.Site) && !c.isWiped(call) {
 			f.Hazard = known.Pool
 			c.findings = append(c.findings, f)
+		} else if readsZoneData(call) {
+			f.Hazard = known.ZoneData
+			c.reportValue(f, call.Inputs)
 		} else if call.Hazard != nil && !isSeeded(call) {
 			c.reportHazard(f, call.Inputs)
 		}
@@ -118,80 +119,4 @@ func (c *checker) assignsEveryField(object *flow.Node, pointer *ir.Type) bool {
 		}
 	}
 	return false
-}
-
-// checkZones follows times in the local zone to the calls that show it.
-func (c *checker) checkZones() {
-	follows := func(e flow.Edge) bool {
-		return e.Kind == flow.Copy || (e.Kind == flow.Data || e.Kind == flow.Sum) && e.Site.Call != nil && known.KeepsZone(e.Site.Call.Symbol) &&
-			(e.Site.Call.Symbol.Name != "Time.In" || e.From != e.Site.Call.Args[0].Node)
-	}
-	for s := range c.Sites {
-		var origin ir.Symbol
-		if s.Call != nil {
-			origin = s.Call.Symbol
-		} else if s.Op == ir.Load {
-			origin = s.Arg(0).Symbol
-		}
-		if !known.IsLocalTime(origin) && !loadsLocalZone(s) {
-			continue
-		}
-		local := flow.Forward(follows, append([]*flow.Node{s.Node}, s.Node.Child("0"))...)
-		for _, call := range c.Calls {
-			if known.ShowsZone(call.Symbol) && local.HasAny(call.Read.Nodes) && c.matters(call.Site, call.Inputs) {
-				subject := fmt.Sprintf("%s, whose result goes to %s,", origin, call.Symbol)
-				c.reportValue(Finding{Hazard: known.Zone, Subject: subject, Site: s, Notes: []Note{{call.Site.Pos, "the zone shows"}}}, call.Inputs)
-				break
-			}
-		}
-	}
-}
-
-func loadsLocalZone(s *flow.Site) bool {
-	return s.Call != nil && s.Call.Symbol == ir.Symbol{Pkg: "time", Name: "LoadLocation"} && s.Call.Args[0].Source().Text == "Local"
-}
-
-// MapOrder is the hazard of walking a map.
-var MapOrder = &known.Hazard{
-	Category: "maporder", Consequence: "takes a map's entries in an order that differs between replicas",
-	Advice: "range over slices.Sorted(maps.Keys(m)), break ties by the key, or keep a btree.Map",
-}
-
-func (c *checker) checkMapOrder() {
-	reported := map[*flow.Site]bool{}
-	for _, leak := range order.Leaks(c.Graph) {
-		if reported[leak.Walk] {
-			continue
-		}
-		f := Finding{Hazard: MapOrder, Subject: "this range", Site: leak.Walk, Notes: []Note{{c.ownPos(leak.At), leak.How}}}
-		if leak.Walk.Call != nil {
-			f.Subject = leak.Walk.Call.Symbol.String()
-		} else if !c.isOwn(leak.Walk) {
-			f.Subject = leak.Walk.Frame.Func.Symbol.Outermost().String()
-			f.Notes = append(f.Notes, c.iteratorOrigin(leak.Walk)...)
-		}
-		before := len(c.findings)
-		c.reportValue(f, leak.Value)
-		reported[leak.Walk] = len(c.findings) > before
-	}
-}
-
-// iteratorOrigin notes where a library's iterator over a map was asked for.
-func (c *checker) iteratorOrigin(walk *flow.Site) []Note {
-	for _, n := range flow.Backward(flow.Copies, walk.Arg(0).Node).Nodes {
-		if n.Site.Op == ir.Param && n.Site.Frame.Func.Symbol == walk.Frame.Func.Symbol.Outermost() && n.Site.Frame != walk.Frame {
-			return []Note{{c.ownPos(n.Site.Frame.Caller), "the iterator is made"}}
-		}
-	}
-	return nil
-}
-
-// ownPos returns the place in the user's code that is nearest to a site.
-func (c *checker) ownPos(s *flow.Site) ir.Pos {
-	for _, site := range s.Chain() {
-		if c.isOwn(site) && site.Pos.Line > 0 {
-			return site.Pos
-		}
-	}
-	return ir.Pos{}
 }

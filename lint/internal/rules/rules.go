@@ -64,6 +64,7 @@ func Check(g *flow.Graph) []Finding {
 	c.checkMessages()
 	c.checkReadOnly()
 	c.checkSnapshots()
+	c.checkUnread()
 	return c.findings
 }
 
@@ -107,3 +108,13 @@ func (c *checker) firstUse(value *flow.Node) *flow.Site {
 
 // isOwn reports whether a site is in the user's own code.
 func (c *checker) isOwn(s *flow.Site) bool { return c.Program.Owns(s.Frame.Func.Symbol.Pkg) }
+
+// ownPos returns the place in the user's code that is nearest to a site.
+func (c *checker) ownPos(s *flow.Site) ir.Pos {
+	for _, site := range s.Chain() {
+		if c.isOwn(site) && site.Pos.Line > 0 {
+			return site.Pos
+		}
+	}
+	return ir.Pos{}
+}
