@@ -203,7 +203,7 @@ func TestAFailingDiskStopsTheNodeAndAcknowledgesNothing(t *testing.T) {
 			break
 		}
 	}
-	expectRefusal(t, node, node.Close(), "cannot prepare the log's next file")
+	expectRefusal(t, node, node.Close(), "raft/log")
 
 	restarted := t.TempDir() // the stopped engine keeps its lock until the process ends
 	testnodes.Equal(t, errors.Join(os.Rename(dir+".gone", dir), os.CopyFS(restarted, os.DirFS(nodes.Configs[0].Dir))), nil)

@@ -119,7 +119,7 @@ func (r *run) runTrial(ctx context.Context, system System, goals []goal, round i
 	if len(workloads) == 0 || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience+r.JavaWarmUp+time.Duration(len(workloads))*(r.Period.WarmUp+r.Period.Measured))
+	ctx, cancel := context.WithTimeout(ctx, patience+time.Duration(len(workloads))*(r.JavaWarmUp+r.Period.WarmUp+r.Period.Measured))
 	defer cancel()
 	c, err := system.start(ctx, r, goals[0])
 	if err != nil {
@@ -128,8 +128,8 @@ func (r *run) runTrial(ctx context.Context, system System, goals []goal, round i
 	defer c.Close()
 
 	t := &trial{cluster: c}
-	for i, w := range workloads {
-		if t.period = r.Period; system.java && i == 0 {
+	for _, w := range workloads {
+		if t.period = r.Period; system.java {
 			t.period.WarmUp += r.JavaWarmUp
 		}
 		if c.profileAs != nil {

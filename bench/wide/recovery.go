@@ -40,13 +40,8 @@ func restart(ctx context.Context, t *trial, messages int) error {
 // sends burst after burst. It times until the follower is within two bursts.
 func catchUp(ctx context.Context, t *trial, missed int) error {
 	const burst = 10_000
-	if err := t.AwaitReplicas(ctx, 0); err != nil {
-		return err
-	}
-	follower := t.Leader()%rig.Members + 1
-	t.Kill(follower)
-	g := load.NewGenerator(t)
-	if err := g.Burst(ctx, messageSize, missed); err != nil {
+	follower, g, err := leaveBehind(ctx, t, missed)
+	if err != nil {
 		return err
 	}
 	var answered atomic.Uint64
@@ -72,4 +67,30 @@ func catchUp(ctx context.Context, t *trial, missed int) error {
 	t.recordTime("time", took)
 	t.record("rate-meanwhile", float64(g.Sent()-uint64(missed))/took.Seconds(), report.MessagesPerSecond)
 	return t.AwaitReplicas(ctx, g.Sent())
+}
+
+// idleCatchUp is catchUp with no new messages to prompt the leader.
+func idleCatchUp(ctx context.Context, t *trial, missed int) error {
+	follower, g, err := leaveBehind(ctx, t, missed)
+	if err != nil {
+		return err
+	}
+	took, err := t.timed(func() error {
+		if err := t.Start(follower); err != nil {
+			return err
+		}
+		return t.AwaitReplicas(ctx, g.Sent())
+	})
+	t.recordTime("time", took)
+	return err
+}
+
+// leaveBehind kills a follower, and sends the messages that it is to miss.
+func leaveBehind(ctx context.Context, t *trial, missed int) (follower int, g *load.Generator, err error) {
+	if err := t.AwaitReplicas(ctx, 0); err != nil {
+		return 0, nil, err
+	}
+	follower, g = t.Leader()%rig.Members+1, load.NewGenerator(t)
+	t.Kill(follower)
+	return follower, g, g.Burst(ctx, messageSize, missed)
 }

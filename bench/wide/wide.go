@@ -37,6 +37,7 @@ var Workloads = []Workload{
 	{"snapshot", []int{100, 1024}, hoarderService, snapshots},
 	{"restart", []int{100_000, 1_000_000}, target.EchoService, restart},
 	{"catch-up", []int{500_000, 5_000_000}, target.EchoService, catchUp},
+	{"idle-catch-up", []int{500_000, 5_000_000}, target.EchoService, idleCatchUp},
 }
 
 // Services returns what the workloads' nodes run.

@@ -18,11 +18,11 @@ const (
 )
 
 // backlog measures how far a replica's service is behind its log. The transport
-// stops reading while that is too far, so a slow follower falls behind on the
+// takes no entries while that is too far, so a slow follower falls behind on the
 // leader's disk and not in its own memory, and a slow majority slows the senders.
 //
 // Only committed entries count. They drain with no further message, so waiting
-// for them cannot deadlock.
+// for them cannot deadlock. It follows one log: a second group needs its own.
 type backlog struct {
 	mu        sync.Mutex
 	entries   []entryCost // saved and not applied, in order
@@ -89,21 +89,25 @@ func (b *backlog) wakeIfRoom() {
 	}
 }
 
-// awaitRoom counts bytes that have arrived, and reports whether the backlog came within its limit in time.
-func (b *backlog) awaitRoom(arrived int, timeout time.Duration) bool {
+// awaitRoom reports whether the backlog came within its limit in time, and if so
+// counts the bytes that are arriving.
+func (b *backlog) awaitRoom(arriving int, timeout time.Duration) bool {
 	b.mu.Lock()
-	if b.arrived += arrived; b.drained == nil && b.full() {
-		b.drained = make(chan struct{})
+	defer b.mu.Unlock()
+	if b.full() {
+		if b.drained == nil {
+			b.drained = make(chan struct{})
+		}
+		drained := b.drained
+		b.mu.Unlock()
+		select {
+		case <-drained:
+		case <-time.After(timeout):
+		}
+		if b.mu.Lock(); drained == b.drained {
+			return false
+		}
 	}
-	drained := b.drained
-	b.mu.Unlock()
-	if drained == nil {
-		return true
-	}
-	select {
-	case <-drained:
-		return true
-	case <-time.After(timeout):
-		return false
-	}
+	b.arrived += arriving
+	return true
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
+	"time"
 
 	pb "github.com/lni/dragonboat/v4/raftpb"
 	"github.com/zeebo/xxh3"
@@ -15,28 +17,36 @@ import (
 	"github.com/lockstep/lockstep/internal/conn"
 )
 
+// maxRoomWait is well under an election timeout, since heartbeats wait too.
+const maxRoomWait = 30 * time.Millisecond
+
 // Serve passes another member's messages to dragonboat until the connection
 // ends, and closes it.
 func (t *Transport) Serve(endpoint conn.Endpoint, socket net.Conn) {
 	c := conn.New(socket, connLimits)
 	defer c.Close()
+	r := receiver{Transport: t, endpoint: endpoint}
 	for {
 		header, body, err := c.Read()
 		if err == nil {
-			err = t.receive(endpoint, header, body)
+			err = r.receive(header, body)
 		}
 		if err != nil {
 			t.log.Trace().Err(err).Stringer("from", socket.RemoteAddr()).Msg("a Raft connection ended")
 			return
 		}
-		// Giving up frees this goroutine if the sender has. If not, it dials again.
-		if endpoint == conn.RaftMessages && !t.awaitRoom(len(body), connLimits.Silence) {
-			return
-		}
 	}
 }
 
-func (t *Transport) receive(endpoint conn.Endpoint, header wire.Header, body []byte) error {
+// receiver is one incoming connection.
+type receiver struct {
+	*Transport
+
+	endpoint conn.Endpoint
+	shedding bool // the last wait for room was in vain
+}
+
+func (r *receiver) receive(header wire.Header, body []byte) error {
 	if _, ok := header.(*fb.RaftT); !ok {
 		return wire.Unexpected(header)
 	}
@@ -45,22 +55,41 @@ func (t *Transport) receive(endpoint conn.Endpoint, header wire.Header, body []b
 		return errors.New("wrong checksum")
 	}
 
-	t.serving.RLock()
-	defer t.serving.RUnlock()
+	r.serving.RLock()
+	defer r.serving.RUnlock()
 	switch {
-	case t.stopped.Load():
+	case r.stopped.Load():
 		return net.ErrClosed
-	case endpoint == conn.RaftSnapshot:
-		return t.receiveChunk(body[:size])
+	case r.endpoint == conn.RaftSnapshot:
+		return r.receiveChunk(body[:size])
 	default:
-		var batch pb.MessageBatch
-		if err := batch.Unmarshal(body[:size]); err != nil {
-			return err
-		}
-		t.onMessages(batch)
-		return nil
+		return r.receiveMessages(body[:size])
 	}
 }
+
+// receiveMessages waits a moment for room, which slows the sender at no cost.
+// If none comes it drops entries until there is, so that heartbeats and votes
+// still get through. Raft sends the entries again.
+func (r *receiver) receiveMessages(encoded []byte) error {
+	var batch pb.MessageBatch
+	if err := batch.Unmarshal(encoded); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(batch.Requests, replicates) {
+		patience := maxRoomWait
+		if r.shedding {
+			patience = 0
+		}
+		if r.shedding = !r.awaitRoom(len(encoded), patience); r.shedding {
+			batch.Requests = slices.DeleteFunc(batch.Requests, replicates)
+		}
+	}
+	r.behind.note(batch.Requests)
+	r.onMessages(batch)
+	return nil
+}
+
+func replicates(m pb.Message) bool { return m.Type == pb.Replicate }
 
 func (t *Transport) receiveChunk(encoded []byte) error {
 	var chunk pb.Chunk

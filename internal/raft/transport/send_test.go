@@ -3,6 +3,7 @@ package transport
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	pb "github.com/lni/dragonboat/v4/raftpb"
 )
@@ -24,5 +25,31 @@ func TestACommitNoticeIsReplacedByAnEntryOrLeavesWithAHeartbeat(t *testing.T) {
 	}
 	if got := fmt.Sprint(sent); got != "[[] [] [3] [] [9 4 5]]" {
 		t.Fatal(got)
+	}
+}
+
+func TestAStalledFollowerDropsEntriesButHearsHeartbeats(t *testing.T) {
+	room, heard := false, ""
+	r := receiver{Transport: &Transport{
+		awaitRoom: func(int, time.Duration) bool { return room },
+		onMessages: func(batch pb.MessageBatch) {
+			for _, m := range batch.Requests {
+				heard += m.Type.String() + " "
+			}
+		},
+	}}
+	batch := pb.MessageBatch{Requests: []pb.Message{{Type: pb.Replicate, Entries: []pb.Entry{{Index: 1}}, Commit: 9}, {Type: pb.Heartbeat}}}
+	for _, room = range []bool{false, true} {
+		if err := r.receiveMessages(pb.MustMarshal(&batch)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if heard != "Heartbeat Replicate Heartbeat " {
+		t.Fatal(heard)
+	}
+
+	acknowledgement := []pb.Message{{Type: pb.ReplicateResp}}
+	if first, second := r.behind.askForMore(acknowledgement), r.behind.askForMore(acknowledgement); len(first) != 2 || len(second) != 1 {
+		t.Fatalf("being behind, it sent %v and then %v", first, second)
 	}
 }

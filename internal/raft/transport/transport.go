@@ -44,12 +44,14 @@ type Transport struct {
 	onMessages raftio.MessageHandler
 	onChunk    raftio.ChunkHandler
 
+	behind behind
+
 	serving sync.RWMutex // read-locked while a handler runs
 	stopped atomic.Bool
 }
 
 // New returns a transport that talks only to members of the given cluster.
-// After each batch of messages it reads no more until awaitRoom returns.
+// It takes entries in only when awaitRoom says that there is room.
 func New(clusterID string, resolve func(replicaID uint64) (address string, ok bool), awaitRoom func(received int, timeout time.Duration) bool, log zerolog.Logger) *Transport {
 	return &Transport{clusterID: clusterID, resolve: resolve, awaitRoom: awaitRoom, log: log}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"syscall"
 	"testing"
 
 	pb "github.com/lni/dragonboat/v4/raftpb"
@@ -50,7 +51,11 @@ func (r *run) step() error {
 		return err
 	}
 	r.before = r.after
-	for r.random.IntN(3) > 0 && r.store.keepUp() {
+	for r.random.IntN(3) > 0 {
+		_, _ = r.store.keepUp() // a failure that matters is in r.store.err
+	}
+	if r.random.IntN(8) == 0 {
+		_ = r.store.moveMark()
 	}
 	return r.store.err
 }
@@ -150,6 +155,21 @@ func TestTwoTornWritesAtOnePlaceDoNotAddUpToABatch(t *testing.T) {
 			t.Fatalf("the log ends at %d, not %d", r.store.active().end, start)
 		}
 	}
+}
+
+func TestAFullDiskStopsNothingUntilANewFileIsNeeded(t *testing.T) {
+	r := newRun(t, 1)
+	r.must(r.store.SaveBootstrapInfo(0, 1, pb.Bootstrap{}))
+	r.disk.beforeChange = func() error { return syscall.ENOSPC }
+	if _, err := r.store.keepUp(); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatal(err)
+	}
+	r.disk.beforeChange = func() error { return nil }
+	r.must(r.store.RemoveNodeData(0, 1))
+	r.steps(30)
+	r.reopen()
+	_, err := r.survives(r.store)
+	r.must(err)
 }
 
 func TestAFailedSyncStopsAllWriting(t *testing.T) {

@@ -39,7 +39,7 @@ func busyRun(t *testing.T) *run {
 		r.after[i].savedCommit = r.after[i].state.Commit
 	}
 	r.before = r.after
-	if len(r.store.used) < 3 || uint64(r.disk.made) == r.store.lastNumber {
+	if len(r.store.used) < 3 || uint64(r.disk.made) >= r.store.lastNumber {
 		t.Fatalf("%d segments are in use, and %d of %d were new", len(r.store.used), r.disk.made, r.store.lastNumber)
 	}
 	return r
@@ -76,7 +76,7 @@ func TestEveryByteOfTheLastBatchIsDamageNotATear(t *testing.T) {
 	}
 }
 
-func TestALostSectorIsRefusedAnywhereInAClosedLog(t *testing.T) {
+func TestALostSectorOrTailIsRefusedAnywhereInAClosedLog(t *testing.T) {
 	r := busyRun(t)
 	ends := map[string]int64{}
 	for _, seg := range r.store.used {
@@ -88,12 +88,16 @@ func TestALostSectorIsRefusedAnywhereInAClosedLog(t *testing.T) {
 			if r.expectWholeOrRefused(func(d *fakeDisk) { clear(d.names[name].content[at:][:sectorSize]) }) == nil {
 				t.Fatalf("the loss of byte %d of %s passed", at, name)
 			}
+			if r.expectWholeOrRefused(func(d *fakeDisk) { clear(d.names[name].content[at:]) }) == nil {
+				t.Fatalf("the loss of %s from byte %d on passed", name, at)
+			}
 		}
 	}
 }
 
 func TestMissingOrShortFilesNeverLoseAnythingSilently(t *testing.T) {
 	r := busyRun(t)
+	delete(r.disk.names, r.store.mark.name()) // the segments alone must show it
 	names, active := slices.Sorted(maps.Keys(r.disk.names)), r.store.active().name()
 	for from := range names {
 		for to := from + 1; to <= len(names) && to-from < len(names); to++ {

@@ -28,7 +28,7 @@ type file interface {
 	io.WriterAt
 	io.Closer
 	size() (int64, error)
-	// writeSynced returns when these bytes are durable. Other writes may not be.
+	// writeSynced returns when these bytes are durable. The file is open with just O_RDWR.
 	writeSynced(p []byte, offset int64) error
 	sync() error
 }
@@ -53,6 +53,9 @@ func (d directory) list() (names []string, err error) {
 }
 
 func (d directory) open(name string, flag int) (file, error) {
+	if flag == os.O_RDWR {
+		flag |= syncedWrites
+	}
 	f, err := os.OpenFile(d.path(name), flag, 0o600)
 	if err != nil {
 		return nil, err

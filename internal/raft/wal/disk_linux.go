@@ -7,8 +7,13 @@ import (
 )
 
 // bypassCache saves a copy of every byte. Where the file system has no direct
-// I/O the call fails, and the same writes and syncs go through the cache.
-func bypassCache(f *os.File) { _, _ = unix.FcntlInt(f.Fd(), unix.F_SETFL, unix.O_DIRECT) }
+// I/O, or none in our blocks, the same writes and syncs go through the cache.
+func bypassCache(f *os.File) {
+	var about unix.Statx_t
+	if unix.Statx(int(f.Fd()), "", unix.AT_EMPTY_PATH, unix.STATX_DIOALIGN, &about) != nil || about.Dio_offset_align <= blockSize {
+		_, _ = unix.FcntlInt(f.Fd(), unix.F_SETFL, unix.O_DIRECT)
+	}
+}
 
 func (f osFile) sync() error { return os.NewSyscallError("fdatasync", unix.Fdatasync(int(f.Fd()))) }
 
@@ -25,14 +30,10 @@ func ioBuffer(n int) (buffer []byte, free func()) {
 	return align(mapped, hugePage)[:n], func() { _ = unix.Munmap(mapped) }
 }
 
-// writeSynced saves a system call, and a sleep between it and the write.
+// syncedWrites makes each write its own sync, which saves a system call.
+const syncedWrites = unix.O_DSYNC
+
 func (f osFile) writeSynced(p []byte, offset int64) error {
-	for len(p) > 0 {
-		n, err := unix.Pwritev2(int(f.Fd()), [][]byte{p}, offset, unix.RWF_DSYNC)
-		if err != nil {
-			return os.NewSyscallError("pwritev2", err)
-		}
-		p, offset = p[n:], offset+int64(n)
-	}
-	return nil
+	_, err := f.WriteAt(p, offset)
+	return err
 }

@@ -4,6 +4,9 @@ package wal
 
 import "os"
 
+// O_DSYNC does not reach the medium on macOS.
+const syncedWrites = 0
+
 func bypassCache(*os.File) {}
 
 // sync is F_FULLFSYNC on macOS, the only call there that reaches the medium.

@@ -24,9 +24,12 @@
 //   - A wrong checksum under the right stamps, or a stamp that is not valid, is damage.
 //
 // No payload byte ever lies where a stamp does, so nothing stale, and nothing that
-// a client sent, can pass for a new batch. What no reader can tell from a torn write
-// is a whole sector of the very last batch going back to its earlier content;
-// Close writes one more batch, so that is possible only after a crash.
+// a client sent, can pass for a new batch.
+//
+// That leaves whole sectors at the very end going back to their earlier content,
+// which looks like writes that never happened. So a mark, kept outside the segments,
+// says how far the log has reached. It moves every second and at Close: only in the
+// last second before a crash can such a loss go unnoticed.
 //
 // # Format
 //

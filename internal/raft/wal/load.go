@@ -71,6 +71,9 @@ func (s *Store) openSegments(flag int) error {
 	}
 	slices.Sort(names)
 	for _, name := range names {
+		if m, ok := parseMark(name); ok && s.mark.before(m) {
+			s.mark = m
+		}
 		number, ok := parseSegmentName(name)
 		if !ok {
 			continue
@@ -183,16 +186,18 @@ func (s *Store) begin(seg *segment, start *record) error {
 	return nil
 }
 
-// checkComplete finds files that are missing at either end.
+// checkComplete finds files and batches that are missing at either end.
 func (s *Store) checkComplete() error {
-	if len(s.used) == 0 {
-		if len(s.unused) > 0 && s.unused[0].number > 1 {
-			return s.damage(s.unused[0].number-1, 0, "the file is missing")
-		}
-		return nil
-	}
-	if len(s.unused) == 0 {
+	switch end := s.end(); {
+	case len(s.used) == 0 && len(s.unused) > 0 && s.unused[0].number > 1:
+		return s.damage(s.unused[0].number-1, 0, "the file is missing")
+	case len(s.used) > 0 && len(s.unused) == 0:
 		return s.damage(s.lastNumber+1, 0, "the file is missing")
+	case end.before(s.mark):
+		if end.segment != s.mark.segment {
+			end.offset = 0
+		}
+		return s.damage(s.mark.segment, end.offset, "batches up to byte %d are missing", s.mark.offset)
 	}
 	for _, p := range s.index {
 		if uint64(len(p.entries)) != p.count() {

@@ -30,12 +30,13 @@ type Store struct {
 	upkeep     sync.Mutex
 	upkeepDue  signal.Signal
 	stopUpkeep func()
+	mark       mark // guarded by upkeep
 
 	mu         sync.Mutex
 	index      index
 	used       []*segment               // oldest first; the last is being written
 	unused     []*segment               // ready, in order
-	lastNumber uint64                   // of the last file, or the one being made
+	lastNumber uint64                   // of the last file
 	unsaved    map[raftio.NodeInfo]bool // replicas whose commit index is ahead of the disk's
 	buffer     []byte
 	freeBuffer func()
@@ -70,8 +71,8 @@ func newStore(d disk, sizes sizes) *Store {
 }
 
 // write makes a batch of the records that add appends durable, and applies it.
-// If there are none, and it is not forced, nothing is written.
-func (s *Store) write(force bool, add func([]record) []record) error {
+// Unsaved commit indexes go with them, or with flush, also by themselves.
+func (s *Store) write(flush bool, add func([]record) []record) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	s.mu.Lock()
@@ -80,7 +81,7 @@ func (s *Store) write(force bool, add func([]record) []record) error {
 		return s.err
 	}
 	records := add(s.records[:0])
-	if len(records) == 0 && !force {
+	if len(records) == 0 && (!flush || len(s.unsaved) == 0) {
 		return nil
 	}
 	for id := range s.unsaved {
@@ -127,8 +128,10 @@ func (s *Store) active() *segment { return s.used[len(s.used)-1] }
 func (s *Store) roll() ([]record, error) {
 	for len(s.unused) < minUnused && s.err == nil {
 		s.mu.Unlock()
-		s.keepUp()
-		s.mu.Lock()
+		_, err := s.keepUp()
+		if s.mu.Lock(); err != nil {
+			return nil, err
+		}
 	}
 	if s.err != nil {
 		return nil, s.err
@@ -150,10 +153,13 @@ func (s *Store) sized(n int) []byte {
 	return alignedBuffer(n)
 }
 
-// Close saves the commit indexes, in a batch that also vouches for the one before it.
+// Close saves the commit indexes, and marks the end of the log.
 func (s *Store) Close() error {
 	s.stopUpkeep()
-	err := s.write(len(s.used) > 0, func(records []record) []record { return records })
+	err := s.write(true, func(records []record) []record { return records })
+	if err == nil {
+		err = s.moveMark()
+	}
 	if errors.Is(err, errReadOnly) {
 		err = nil
 	}

@@ -44,7 +44,8 @@ func TestASteadyLogReusesItsFiles(t *testing.T) {
 		if index%16 == 0 {
 			r.must(r.store.RemoveEntriesTo(0, 0, index-1))
 		}
-		for r.store.keepUp() {
+		for more := true; more; {
+			more, _ = r.store.keepUp()
 		}
 		if index == 200 {
 			madeEarly = r.disk.made

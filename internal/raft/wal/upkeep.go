@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/signal"
 )
@@ -12,6 +13,8 @@ import (
 // minUnused segments must be ready before one is begun, since the last file
 // is always an unused one.
 const minUnused = 2
+
+const markInterval = time.Second
 
 // sizes are in bytes.
 type sizes struct {
@@ -35,13 +38,19 @@ func (s *Store) startUpkeep() {
 	}
 	go func() {
 		defer close(stopped)
+		ticker := time.NewTicker(markInterval)
+		defer ticker.Stop()
+		// What fails here is tried again. A writer reports it if it comes to matter.
 		for {
 			select {
 			case <-s.upkeepDue:
-				for s.keepUp() {
-				}
+			case <-ticker.C:
+				_ = s.moveMark()
 			case <-stop:
 				return
+			}
+			for more := true; more; {
+				more, _ = s.keepUp()
 			}
 		}
 	}()
@@ -49,26 +58,38 @@ func (s *Store) startUpkeep() {
 
 // keepUp does one piece of work, and reports whether there may be more. Each is
 // durable before the next begins, so the files' numbers never have a gap.
-func (s *Store) keepUp() (more bool) {
+func (s *Store) keepUp() (more bool, err error) {
 	s.upkeep.Lock()
 	defer s.upkeep.Unlock()
 	work := s.nextWork()
 	if work == nil {
-		return false
+		return false, nil
 	}
 	ready, err := work()
 	if err == nil {
-		err = s.disk.sync()
+		err = s.syncNames()
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if ready != nil {
-		s.unused = append(s.unused, ready)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.unused, s.lastNumber = append(s.unused, ready), ready.number
 	}
 	if err != nil {
-		s.err = cmp.Or(s.err, fmt.Errorf("cannot prepare the log's next file: %w", err))
+		return false, fmt.Errorf("cannot prepare the log's next file: %w", err)
 	}
-	return err == nil
+	return true, nil
+}
+
+func (s *Store) syncNames() error { return s.stopOn(s.disk.sync()) }
+
+// stopOn stops all writing after an error that leaves the directory's state in doubt.
+func (s *Store) stopOn(err error) error {
+	if err != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.err = cmp.Or(s.err, fmt.Errorf("cannot change the log's directory: %w", err))
+	}
+	return err
 }
 
 // nextWork decides what keepUp does. The work returns a segment if it has readied one.
@@ -84,19 +105,20 @@ func (s *Store) nextWork() func() (*segment, error) {
 		oldest := s.used[0]
 		if spare > s.sizes.maxSpare || oldest.size < size/2 || oldest.size > 2*s.sizes.maxSegment {
 			s.used = s.used[1:]
-			return func() (*segment, error) { return nil, errors.Join(oldest.file.Close(), s.disk.remove(oldest.name())) }
+			return func() (*segment, error) {
+				return nil, s.stopOn(errors.Join(oldest.file.Close(), s.disk.remove(oldest.name())))
+			}
 		}
 		if short {
-			s.used, s.lastNumber = s.used[1:], next
+			s.used = s.used[1:]
 			return func() (*segment, error) {
-				return &segment{number: next, file: oldest.file, size: oldest.size}, s.disk.rename(oldest.name(), segmentName(next))
+				return &segment{number: next, file: oldest.file, size: oldest.size}, s.stopOn(s.disk.rename(oldest.name(), segmentName(next)))
 			}
 		}
 	}
 	if !short {
 		return nil
 	}
-	s.lastNumber = next
 	return func() (*segment, error) { return s.create(next, size) }
 }
 
@@ -116,21 +138,30 @@ func (s *Store) measure() (size, spare int64) {
 	return min(max(size/2/blockSize*blockSize, s.sizes.minSegment), s.sizes.maxSegment), spare
 }
 
+// create makes a segment. A disk that is too full for it harms nothing yet, and
+// compaction may free one before it is needed.
 func (s *Store) create(number uint64, size int64) (*segment, error) {
-	f, err := s.disk.open(unfinishedName, os.O_RDWR|os.O_CREATE|os.O_TRUNC)
+	if err := s.writeZeros(unfinishedName, size); err != nil {
+		_ = s.disk.remove(unfinishedName) // it may not exist
+		return nil, err
+	}
+	f, err := s.disk.open(unfinishedName, os.O_RDWR)
 	if err != nil {
 		return nil, err
 	}
 	seg := &segment{number: number, file: f, size: size}
+	return seg, s.stopOn(s.disk.rename(unfinishedName, seg.name()))
+}
+
+func (s *Store) writeZeros(name string, size int64) error {
+	f, err := s.disk.open(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	if err != nil {
+		return err
+	}
 	zeros, free := s.disk.buffer(1 << 20)
 	defer free()
-	for at := int64(0); at < size; at += int64(len(zeros)) {
-		if _, err := f.WriteAt(zeros[:min(int64(len(zeros)), size-at)], at); err != nil {
-			return seg, err
-		}
+	for at := int64(0); at < size && err == nil; at += int64(len(zeros)) {
+		_, err = f.WriteAt(zeros[:min(int64(len(zeros)), size-at)], at)
 	}
-	if err := f.sync(); err != nil {
-		return seg, err
-	}
-	return seg, s.disk.rename(unfinishedName, seg.name())
+	return cmp.Or(err, f.sync(), f.Close())
 }
