@@ -73,7 +73,7 @@ var named = []struct {
 	{IO, "crypto/tls", words(`Dial DialWithDialer Listen LoadX509KeyPair`)},
 	{IO, "text/template", words(`ParseFiles ParseGlob`)},
 	{IO, "html/template", words(`ParseFiles ParseGlob`)},
-	{Concurrency, "sync", words(`WaitGroup.Go Cond.Wait`)},
+	{Concurrency, "sync", words(`WaitGroup.Go Cond.Wait Mutex.TryLock RWMutex.TryLock RWMutex.TryRLock`)},
 	{Concurrency, "context", words(`AfterFunc`)},
 	{Concurrency, "golang.org/x/sync/errgroup", words(`Group.Go Group.TryGo`)},
 	{Address, "reflect", words(`Value.Pointer Value.UnsafeAddr`)},

@@ -65,13 +65,22 @@ func (f *finder) identify(m walkedMap, values ...*flow.Site) bool {
 	from := origins(seeds...)
 	for _, object := range m.maps {
 		// A field that was stored under its own value: orders[o.ID] = o.
-		if keys := object.Child(ir.Key); keys != nil && m.keyType.Kind != ir.Struct && from.HasAny(origins(keys).Nodes) {
+		if keys := object.Child(ir.Key); keys != nil && m.keyType.Kind != ir.Struct && from.HasAny(m.withoutComputed(origins(keys).Nodes)) {
 			return true
 		}
 	}
 	return slices.ContainsFunc(from.Nodes, func(n *flow.Node) bool {
 		return f.repeatsKey(m, n) || f.isSerial(n, from) || f.holdsDistinctConstants(m, n)
 	})
+}
+
+// withoutComputed drops the values that the walk works out from its key, such as a key in lower case.
+// They may become keys of this map later, but two entries can still agree in them.
+func (m walkedMap) withoutComputed(values []*flow.Node) []*flow.Node {
+	computed := flow.Forward(func(e flow.Edge) bool {
+		return e.Kind != flow.Control && e.Site.In(m.site.Frame) != nil && e.To.Slot != ir.Key && e.Site.Op != ir.Store && e.Site.Op != ir.MapSet
+	}, m.key)
+	return slices.DeleteFunc(values, computed.Has)
 }
 
 // repeatsKey reports whether n is the entry's own field "id" and has the key's type.

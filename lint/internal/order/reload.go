@@ -36,6 +36,7 @@ func (f *finder) checkLoadedEntry(m walkedMap, put flow.Write) {
 			continue
 		}
 		switch {
+		case f.pushesInOrder(&loop{walkedMap: m, frame: put.Site.Frame, header: wholeFrame}, w.Site):
 		case w.Site.Op == ir.Append && !slices.Contains(put.Value.Node.Targets, w.To.Parent):
 			f.checkShuffled(m, w.Site, w.To.Parent)
 		case w.Site.Frame.Func.Symbol.Pkg == "container/list":

@@ -47,7 +47,7 @@ func (f *finder) checkShuffled(m walkedMap, filled *flow.Site, memory *flow.Node
 	f.shuffled[key] = true
 	s := f.newShuffle(m, filled, memory)
 	for _, use := range f.pointers[memory] {
-		if s.exposedAt(use) && !f.inOrderedHeap(m, use, memory) && (filled.Op != ir.Store || use != filled.Arg(0)) {
+		if s.exposedAt(use) && !inFilter(use) && !f.inOrderedHeap(m, use, memory) && (filled.Op != ir.Store || use != filled.Arg(0)) {
 			f.checkUse(s, use)
 		}
 	}
@@ -106,6 +106,16 @@ func (f *finder) checkUse(s *shuffle, use *flow.Site) {
 	case !seedsSearch(use):
 		f.leakShuffle(s, use, use.Node)
 	}
+}
+
+// inFilter reports whether a use is by a function of package slices that tests each element on its own.
+func inFilter(use *flow.Site) bool {
+	for f := use.Frame; f.Func.Symbol.Pkg == "slices"; f = f.Caller.Frame {
+		if name := f.Func.Symbol.Name; name == "DeleteFunc" || name == "ContainsFunc" {
+			return true
+		}
+	}
+	return false
 }
 
 // seedsSearch reports whether an element is only the first candidate of a loop, as in "best := rows[0]".

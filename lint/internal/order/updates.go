@@ -61,7 +61,7 @@ func (f *finder) checkSizeReads(l *loop, u update) {
 		return
 	}
 	for _, e := range outEdges(u.To.Parent.Child(ir.Key)) {
-		if l.contains(e.Site) && e.Site.Op == ir.Len {
+		if l.contains(e.Site) && e.Site.Op == ir.Len && f.ownerOf(l, e.Site.Arg(0), 0) != byEntry {
 			f.leak(l.walkedMap, e.Site, e.To, "the size of a map is read part of the way through")
 		}
 	}
@@ -116,7 +116,7 @@ func (l *loop) running(place *flow.Set) *flow.Set {
 		if e.Kind == flow.Part {
 			return true
 		}
-		if !l.contains(e.Site) || !l.local(e.To) {
+		if !l.contains(e.Site) || !l.local(e.To) || e.Site == l.site { // the turn's entry is no total, even of the same map
 			return false
 		}
 		summed := e.Site.Call != nil && known.Sums(e.Site.Call.Symbol)
@@ -180,7 +180,13 @@ func (f *finder) isHarmlessRead(l *loop, u update, e flow.Edge) bool {
 		return slices.ContainsFunc(l.updates, func(other update) bool { return other.Address == at })
 	}
 	picks := l.picked(u.Value, l.running(l.aliases(u))) != nil
-	return picks || at.Op == ir.Binary && at.Arg(1).Text == "nil" || e.Kind == flow.Control || checksOverflow(at) || l.reachesQuorum(u, at)
+	return picks || at.Op == ir.Binary && at.Arg(1).Text == "nil" || e.Kind == flow.Control || checksOverflow(at) || l.reachesQuorum(u, at) || skipsDuplicate(u, at)
+}
+
+// skipsDuplicate reports whether s asks a list for the very value that u appends to it.
+func skipsDuplicate(u update, s *flow.Site) bool {
+	return s.Call != nil && s.Call.Symbol == ir.Symbol{Pkg: "slices", Name: "Contains"} && u.Value.Op == ir.Append &&
+		slices.ContainsFunc(u.Value.Arg(1).Packed(), func(added *flow.Site) bool { return same(added, s.Call.Args[1], 0) })
 }
 
 // reachesQuorum reports whether s ends the loop once a count, which only rises, is large enough.

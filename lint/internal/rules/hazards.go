@@ -12,13 +12,14 @@ import (
 func (c *checker) checkHazards() {
 	for _, call := range c.Calls {
 		f := Finding{Hazard: call.Hazard, Subject: call.Symbol.String(), Site: call.Site, Notes: whereTaken(call)}
-		if call.Symbol == (ir.Symbol{Pkg: "sync", Name: "Pool.Get"}) && c.isOwn(call.Site) && !c.isWiped(call) {
+		switch {
+		case call.Symbol == (ir.Symbol{Pkg: "sync", Name: "Pool.Get"}) && c.isOwn(call.Site) && !c.isWiped(call):
 			f.Hazard = known.Pool
 			c.findings = append(c.findings, f)
-		} else if readsZoneData(call) {
+		case readsZoneData(call):
 			f.Hazard = known.ZoneData
 			c.reportValue(f, call.Inputs)
-		} else if call.Hazard != nil && !isSeeded(call) {
+		case call.Hazard != nil && !isSeeded(call):
 			c.reportHazard(f, call.Inputs)
 		}
 	}
