@@ -34,7 +34,7 @@ type Plan struct {
 type Effort struct {
 	Runs   int
 	Period load.Period
-	// JavaWarmUp is added to the warm-up of a JVM's first workload, for its compiler.
+	// JavaWarmUp is added to the warm-up of each of a JVM's workloads, for its compiler.
 	JavaWarmUp time.Duration
 }
 

@@ -54,10 +54,11 @@ func (f *fakeFile) afterPowerCut(random *rand.Rand) []byte {
 	kept := append(slices.Clone(f.durable), make([]byte, []int{0, grown, grown, random.IntN(grown + 1)}[random.IntN(4)])...)
 	chance := []float64{0, 0.5, 0.97, 1}[random.IntN(4)]
 	for at := 0; at < min(len(kept), len(f.content)); at += sectorSize {
+		sector := f.content[at:min(at+sectorSize, len(f.content))]
 		if random.Float64() < chance {
-			copy(kept[at:], f.content[at:at+sectorSize])
+			copy(kept[at:], sector)
 		} else if random.IntN(3) == 0 {
-			copy(kept[at:], f.content[at:at+8*random.IntN(sectorSize/8)])
+			copy(kept[at:], sector[:random.IntN(len(sector))&^7])
 		}
 	}
 	return kept
