@@ -104,8 +104,7 @@ func Dial(ctx context.Context, address string, request Request) (net.Conn, Greet
 // upgraded readies a socket for frames, and puts back the bytes that were read
 // past the end of the HTTP exchange.
 func upgraded(socket net.Conn, buffered *bufio.Reader) net.Conn {
-	unpace(socket)
-	if buffered.Buffered() == 0 {
+	if socket = tuned(socket); buffered.Buffered() == 0 {
 		return socket
 	}
 	unread, _ := buffered.Peek(buffered.Buffered()) // it cannot fail

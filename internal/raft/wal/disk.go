@@ -61,7 +61,7 @@ func (d directory) open(name string, flag int) (file, error) {
 		return nil, err
 	}
 	bypassCache(f)
-	return osFile{f}, nil
+	return &osFile{File: f}, nil
 }
 
 func (d directory) rename(from, to string) error { return os.Rename(d.path(from), d.path(to)) }
@@ -71,6 +71,10 @@ func (d directory) sync() error { return durable.SyncDir(string(d)) }
 
 func (directory) buffer(n int) ([]byte, func()) { return ioBuffer(n) }
 
-type osFile struct{ *os.File }
+type osFile struct {
+	*os.File
 
-func (f osFile) size() (int64, error) { return f.Seek(0, io.SeekEnd) }
+	quickWrites int // how many small synced writes in a row have been quick
+}
+
+func (f *osFile) size() (int64, error) { return f.Seek(0, io.SeekEnd) }

@@ -1,7 +1,11 @@
 package wal
 
 import (
+	"math/bits"
 	"os"
+	"runtime"
+	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,7 +19,7 @@ func bypassCache(f *os.File) {
 	}
 }
 
-func (f osFile) sync() error { return os.NewSyscallError("fdatasync", unix.Fdatasync(int(f.Fd()))) }
+func (f *osFile) sync() error { return os.NewSyscallError("fdatasync", unix.Fdatasync(int(f.Fd()))) }
 
 // ioBuffer returns a buffer on huge pages, if there are any, and the function that
 // frees it. Direct I/O pins each page and may need a request for each, so on a
@@ -33,7 +37,32 @@ func ioBuffer(n int) (buffer []byte, free func()) {
 // syncedWrites makes each write its own sync, which saves a system call.
 const syncedWrites = unix.O_DSYNC
 
-func (f osFile) writeSynced(p []byte, offset int64) error {
-	_, err := f.WriteAt(p, offset)
+// A write of up to quickSize is quick if it takes less than quickTime.
+const (
+	quickSize   = 4 * blockSize
+	quickTime   = time.Millisecond
+	quickStreak = 8
+)
+
+// writeSynced keeps its processor through a small write while the disk has been
+// quick. Handing it over and back, through the runtime's monitor thread, adds
+// about a sixth to a lone call. The price is that a disk which stalls in such a
+// write also holds up a garbage collection, and so the process, until it is done.
+func (f *osFile) writeSynced(p []byte, offset int64) error {
+	started, small := time.Now(), len(p) <= quickSize
+	if small && f.quickWrites >= quickStreak && runtime.GOMAXPROCS(0) > 1 && bits.UintSize == 64 {
+		n, _, errno := unix.RawSyscall6(unix.SYS_PWRITE64, f.Fd(), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), uintptr(offset), 0, 0)
+		switch errno {
+		case 0:
+			p, offset = p[n:], offset+int64(n)
+		case unix.EINTR:
+		default:
+			return os.NewSyscallError("pwrite", errno)
+		}
+	}
+	_, err := f.WriteAt(p, offset) // whatever is left
+	if f.quickWrites++; !small || time.Since(started) >= quickTime {
+		f.quickWrites = 0
+	}
 	return err
 }

@@ -10,11 +10,11 @@ const syncedWrites = 0
 func bypassCache(*os.File) {}
 
 // sync is F_FULLFSYNC on macOS, the only call there that reaches the medium.
-func (f osFile) sync() error { return f.Sync() }
+func (f *osFile) sync() error { return f.Sync() }
 
 func ioBuffer(n int) (buffer []byte, free func()) { return alignedBuffer(n), func() {} }
 
-func (f osFile) writeSynced(p []byte, offset int64) error {
+func (f *osFile) writeSynced(p []byte, offset int64) error {
 	if _, err := f.WriteAt(p, offset); err != nil {
 		return err
 	}

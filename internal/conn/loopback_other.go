@@ -1,7 +1,0 @@
-//go:build !linux
-
-package conn
-
-import "net"
-
-func unpace(net.Conn) {}
