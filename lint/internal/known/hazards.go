@@ -19,7 +19,7 @@ const viaLeaderTask = "do it in a leader task and send the result through the lo
 
 // The hazards that a single call or instruction causes.
 var (
-	Clock       = &Hazard{"clock", "reads the node's own clock, which differs between replicas", "use c.Time()", false}
+	Clock       = &Hazard{"clock", "reads the node's own clock, which differs between replicas", "use c.Time(), passing it to helpers", false}
 	Wait        = &Hazard{"clock", "runs on the node's own clock, so replicas act at different moments", "use c.Timers().Schedule", true}
 	Random      = &Hazard{"random", "gives each replica different values", "use c.Rand() or c.NextID()", false}
 	HashSeed    = &Hazard{"random", "hashes with a seed that differs in each process", "use a fixed hash, such as hash/fnv", false}

@@ -217,8 +217,12 @@ func IgnoresOrder(s ir.Symbol) bool {
 
 // IsUnique reports whether s returns a different value at each call, or for each session or timer.
 func IsUnique(s ir.Symbol) bool {
-	return s.Pkg == Service && words(`NextID Position ID`).has(s.Base()) || s.Pkg == timers && s.Base() == "Schedule"
+	return s.Pkg == Service && words(`NextID Position`).has(s.Base()) || s.Pkg == timers && s.Base() == "Schedule"
 }
+
+// IsSessionID reports whether s returns a session's id. One session may own many
+// entries, so that tells entries apart only in a map that has it for its key.
+func IsSessionID(s ir.Symbol) bool { return s.Pkg == Service && s.Base() == "ID" }
 
 // ListsMap reports whether s yields the entries of a map in no fixed order.
 func ListsMap(s ir.Symbol) bool {

@@ -98,7 +98,7 @@ func (l *lowering) field(owner types.Type, s *types.Struct, i int) ir.Field {
 	return ir.Field{
 		Slot: slot(owner, i), Type: l.typeID(f.Type()), Pos: l.pos(f.Pos()), Embedded: f.Embedded(),
 		Encoded: (f.Exported() || f.Embedded()) && tag.Get("json") != "-",
-		Derived: strings.HasPrefix(tag.Get("lockstep"), "derived"),
+		Derived: strings.HasPrefix(strings.ToLower(strings.TrimSpace(tag.Get("lockstep"))), "derived"),
 	}
 }
 

@@ -65,13 +65,19 @@ func (f *finder) identify(m walkedMap, values ...*flow.Site) bool {
 	from := origins(seeds...)
 	for _, object := range m.maps {
 		// A field that was stored under its own value: orders[o.ID] = o.
-		if keys := object.Child(ir.Key); keys != nil && m.keyType.Kind != ir.Struct && from.HasAny(m.withoutComputed(origins(keys).Nodes)) {
-			return true
+		if keys := object.Child(ir.Key); keys != nil && m.keyType.Kind != ir.Struct {
+			if sources := m.withoutComputed(origins(keys).Nodes); from.HasAny(sources) || hasSessionID(sources) && hasSessionID(from.Nodes) {
+				return true
+			}
 		}
 	}
 	return slices.ContainsFunc(from.Nodes, func(n *flow.Node) bool {
 		return f.repeatsKey(m, n) || f.isSerial(n, from) || f.holdsDistinctConstants(m, n)
 	})
+}
+
+func hasSessionID(values []*flow.Node) bool {
+	return slices.ContainsFunc(values, func(n *flow.Node) bool { return n.Site.Call != nil && known.IsSessionID(n.Site.Call.Symbol) })
 }
 
 // withoutComputed drops the values that the walk works out from its key, such as a key in lower case.

@@ -113,12 +113,28 @@ func (x fixer) clusterTime() []analysis.TextEdit {
 	view := x.view()
 	switch call, name := x.timeCall(); {
 	case view == "":
-	case name == "Now":
+	case name == "Now" && !x.startsStopwatch():
 		return []analysis.TextEdit{replace(call.Pos(), call.End(), view+".Time()")}
 	case name == "Since":
 		return []analysis.TextEdit{replace(call.Pos(), call.Lparen, view+".Time().Sub")}
 	}
 	return nil
+}
+
+// startsStopwatch reports whether the time is kept in a variable that goes to
+// time.Since, which a fix would leave comparing two different clocks.
+func (x fixer) startsStopwatch() bool {
+	assign, isAssigned := enclosing[*ast.AssignStmt](x)
+	fn, inFunction := enclosing[*ast.FuncDecl](x)
+	if !isAssigned || !inFunction {
+		return false
+	}
+	for n := range ast.Preorder(fn) {
+		if call, ok := n.(*ast.CallExpr); ok && types.ExprString(call) == "time.Since("+types.ExprString(assign.Lhs[0])+")" {
+			return true
+		}
+	}
+	return false
 }
 
 func (x fixer) utc() []analysis.TextEdit {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"go/ast"
 	"go/token"
+	"regexp"
 	"strings"
 
 	"golang.org/x/tools/go/analysis"
@@ -13,15 +14,17 @@ import (
 
 const ignoreDirective = "//lockstep:ignore"
 
+var ignoreAsTyped = regexp.MustCompile(`(?i)^//\s*lockstep:\s*ignore(:|\s|$)`)
+
 // Ignored returns the lines that ignore comments cover, and reports each comment that lacks a reason.
 func Ignored(pass *analysis.Pass) (ignored []ir.Lines) {
 	for _, file := range pass.Files {
 		for _, group := range file.Comments {
 			for _, comment := range group.List {
-				rest, ok := strings.CutPrefix(comment.Text, ignoreDirective)
-				reason, _, _ := strings.Cut(rest, "// ")
+				directive := ignoreAsTyped.FindString(comment.Text)
+				reason, _, _ := strings.Cut(comment.Text[len(directive):], "// ")
 				switch {
-				case !ok || rest != "" && rest[0] != ' ' && rest[0] != '\t':
+				case directive == "":
 				case strings.TrimSpace(reason) == "":
 					pass.Report(analysis.Diagnostic{Pos: comment.Pos(), Category: "ignore", Message: ignoreDirective + " needs a reason: say why replicas cannot differ here"})
 				default:

@@ -26,8 +26,7 @@ func Findings(pass *analysis.Pass, program *ir.Program, findings []rules.Finding
 	var diagnostics []analysis.Diagnostic
 	for _, f := range findings {
 		places := r.places(f)
-		if len(places) == 0 || slices.ContainsFunc(places, program.Ignores) ||
-			slices.ContainsFunc(f.Notes, func(n rules.Note) bool { return program.Ignores(n.Pos) }) {
+		if len(places) == 0 || r.ignores(f, places) {
 			continue
 		}
 		if key := fmt.Sprint(places[0].File, places[0].Line, f.Declaration.Col, f.Consequence); !reported[key] {
@@ -39,6 +38,15 @@ func Findings(pass *analysis.Pass, program *ir.Program, findings []rules.Finding
 	for _, d := range diagnostics {
 		pass.Report(d)
 	}
+}
+
+func (r reporter) ignores(f rules.Finding, places []ir.Pos) bool {
+	// A comment on a call is about something else, and must not hide a field that is lost.
+	if f.Hazard == rules.NotSaved || f.Hazard == rules.NotLoaded {
+		return r.program.Ignores(f.Declaration)
+	}
+	return slices.ContainsFunc(places, r.program.Ignores) ||
+		slices.ContainsFunc(f.Notes, func(n rules.Note) bool { return r.program.Ignores(n.Pos) })
 }
 
 // places returns the places in the user's code that lead to a fault, nearest first.

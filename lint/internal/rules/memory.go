@@ -23,7 +23,7 @@ var (
 		Consequence: "writes to a borrowed buffer, so the log or timer differs from its copy on other replicas",
 	}
 	ChangedState = &known.Hazard{
-		Category: "readonly", Advice: "change state only in a callback of the log, or work on a copy",
+		Category: "readonly", Advice: "change state only in a callback of the log, or work on a copy; tag a cache that changes no answer `lockstep:\"derived\"`",
 		Consequence: "changes state in a callback that runs on just one replica",
 	}
 )
