@@ -54,6 +54,7 @@ final class Node implements IdleStrategy {
 
         // The container and the consensus module each wait for the other to start.
         File clusterDir = new File(dataDir, "cluster");
+        clusterDir.mkdirs(); // or they race to make it, and the loser fails
         new Thread(() -> ClusteredServiceContainer.launch(new ClusteredServiceContainer.Context()
                 .aeronDirectoryName(driverDir)
                 .clusterDir(clusterDir)
