@@ -89,11 +89,19 @@ func (m walkedMap) withoutComputed(values []*flow.Node) []*flow.Node {
 	return slices.DeleteFunc(values, computed.Has)
 }
 
+// rebuildsIndex reports whether loading a snapshot stores under a field "id".
+// That restores an index which held each id once, however deep the entries lie.
+func rebuildsIndex(key *flow.Site) bool {
+	return key.Frame.Phase == flow.Restore && slices.ContainsFunc(origins(key.Node).Nodes, isIDField)
+}
+
+func isIDField(n *flow.Node) bool { return strings.HasSuffix(strings.ToLower(n.Slot), ".id") }
+
 // repeatsKey reports whether n is the entry's own field "id" and has the key's type.
 // Such a field is taken for the key even where the code does not show that, as after decoding.
 func (f *finder) repeatsKey(m walkedMap, n *flow.Node) bool {
 	field, ok := f.Program.Field(n.Slot)
-	if !ok || !strings.HasSuffix(strings.ToLower(n.Slot), ".id") || field.Type != m.keyType.ID && m.keyType.Kind != ir.Parameter {
+	if !ok || !isIDField(n) || field.Type != m.keyType.ID && m.keyType.Kind != ir.Parameter {
 		return false
 	}
 	return slices.ContainsFunc(m.maps, func(object *flow.Node) bool {

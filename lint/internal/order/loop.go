@@ -129,7 +129,7 @@ func (f *finder) collectUpdates(l *loop) {
 		}
 		u := update{Write: w, block: w.Site.Block}
 		switch owner := f.ownerOf(l, w.Address, 0); {
-		case owner == byEntry || w.Key != nil && f.identify(l.walkedMap, w.Key):
+		case owner == byEntry || w.Key != nil && (f.identify(l.walkedMap, w.Key) || rebuildsIndex(w.Key)):
 			l.effects = append(l.effects, u)
 		case owner == byAll || !l.local(w.To):
 			l.updates, l.effects = append(l.updates, u), append(l.effects, u)
