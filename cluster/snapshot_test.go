@@ -28,6 +28,15 @@ func only(t *testing.T, dir, pattern string) string {
 
 const snapshotPattern = "raft/snapshots/*/*/*/*/*/*.gbsnap"
 
+// latestSnapshot returns a name that sorts by the snapshot's index, or "".
+func latestSnapshot(dir string) (name string) {
+	paths, _ := filepath.Glob(filepath.Join(dir, snapshotPattern))
+	for _, path := range paths {
+		name = max(name, filepath.Base(path))
+	}
+	return name
+}
+
 func TestAMovedClusterSendsItsSnapshotToAMemberThatIsBehind(t *testing.T) {
 	t.Parallel()
 	nodes := testnodes.Run(t, 3, cluster.Config{})
@@ -125,8 +134,14 @@ func TestTheLogIsRemovedBehindSnapshotsEvenWithAMemberDown(t *testing.T) {
 	nodes.Stop(3)
 	const traffic = 200
 	padded := "add 1 " + strings.Repeat("x", 1<<20-6)
-	for range traffic {
-		c.Do(padded)
+	// Freed files are kept for reuse, so the disk holds the most that the log ever
+	// did. Waiting for snapshots keeps that from depending on the machine's speed.
+	for range traffic / 5 {
+		before := latestSnapshot(nodes.Configs[0].Dir)
+		for range 5 {
+			c.Do(padded)
+		}
+		nodes.Eventually("member 1 takes a snapshot", func() bool { return latestSnapshot(nodes.Configs[0].Dir) > before })
 	}
 	nodes.Eventually("member 1 holds much less than the traffic", func() bool {
 		return testcluster.DiskUsage(nodes.Configs[0].Dir) < traffic/2<<20
