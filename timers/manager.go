@@ -13,10 +13,8 @@ import (
 // callback schedules as already due is held for the next round, so that one
 // which keeps rescheduling itself cannot stop a round from ending.
 type Manager struct {
-	// Both trees hold every timer. IDs rise and so do most deadlines, which keeps
-	// the work at the trees' ends, and in the cache, however many timers there are.
-	queue  *btree.BTreeG[queued]
-	timers *btree.Map[ID, pending]
+	queue *btree.BTreeG[queued]
+	index index // derived from queue, so it is not in a snapshot
 
 	lastID    ID
 	lastOrder uint64
@@ -33,14 +31,8 @@ type key struct {
 	held    bool
 }
 
-// queued has no pointer, so the collector skips the queue.
 type queued struct {
-	key
-	id ID
-}
-
-type pending struct {
-	key
+	place
 	payload string
 }
 
@@ -55,25 +47,23 @@ func (k key) reachedBy(now time.Time) bool {
 	return k.seconds < seconds || k.seconds == seconds && int(k.nanos) <= now.Nanosecond()
 }
 
-func firesBefore(a, b queued) bool {
+func (k key) before(other key) bool {
 	switch {
-	case a.held != b.held:
-		return b.held
-	case a.seconds != b.seconds:
-		return a.seconds < b.seconds
-	case a.nanos != b.nanos:
-		return a.nanos < b.nanos
+	case k.held != other.held:
+		return other.held
+	case k.seconds != other.seconds:
+		return k.seconds < other.seconds
+	case k.nanos != other.nanos:
+		return k.nanos < other.nanos
 	default:
-		return a.order < b.order
+		return k.order < other.order
 	}
 }
 
 // NewManager returns a manager with no timers.
 func NewManager() *Manager {
-	return &Manager{
-		queue:  btree.NewBTreeGOptions(firesBefore, btree.Options{NoLocks: true}),
-		timers: new(btree.Map[ID, pending]),
-	}
+	firesBefore := func(a, b queued) bool { return a.before(b.key) }
+	return &Manager{queue: btree.NewBTreeGOptions(firesBefore, btree.Options{Degree: 16, NoLocks: true})}
 }
 
 func (*Manager) sealed() {}
@@ -81,36 +71,34 @@ func (*Manager) sealed() {}
 // Schedule implements [Scheduler].
 func (m *Manager) Schedule(deadline time.Time, payload []byte) ID {
 	m.lastID++
-	m.insert(m.lastID, pending{m.nextKey(deadline), string(payload)})
+	at := place{m.nextKey(deadline), m.lastID}
+	m.index.add(at)
+	m.insert(queued{at, string(payload)})
 	return m.lastID
 }
 
 // Reschedule implements [Scheduler].
-func (m *Manager) Reschedule(id ID, deadline time.Time) bool {
-	timer, found := m.remove(id)
-	if found {
-		timer.key = m.nextKey(deadline)
-		m.insert(id, timer)
-	}
-	return found
-}
+func (m *Manager) Reschedule(id ID, deadline time.Time) bool { return m.move(id, m.nextKey(deadline)) }
 
 // Cancel implements [Scheduler].
 func (m *Manager) Cancel(id ID) bool {
-	_, found := m.remove(id)
-	return found
+	at, _ := m.remove(id)
+	if at != nil {
+		at.key = key{}
+		m.forget()
+	}
+	return at != nil
 }
 
 // Len is the number of pending timers.
-func (m *Manager) Len() int { return m.timers.Len() }
+func (m *Manager) Len() int { return m.queue.Len() }
 
 // Advance begins a round at now, and releases the timers held in the last one.
 func (m *Manager) Advance(now time.Time) {
 	m.now = now
 	for last, ok := m.queue.Max(); ok && last.held; last, ok = m.queue.Max() {
-		timer, _ := m.remove(last.id)
-		timer.held = false
-		m.insert(last.id, timer)
+		last.held = false
+		m.move(last.id, last.key)
 	}
 	m.refreshDue()
 }
@@ -124,12 +112,12 @@ func (m *Manager) Fire(callback func(Timer)) {
 		return
 	}
 	first, _ := m.queue.PopMin()
-	timer, _ := m.timers.Delete(first.id)
+	m.forget()
 	m.refreshDue()
 
 	m.firing = true
 	defer func() { m.firing = false }()
-	callback(Timer{ID: first.id, Deadline: first.deadline(), Payload: []byte(timer.payload)})
+	callback(Timer{ID: first.id, Deadline: first.deadline(), Payload: []byte(first.payload)})
 }
 
 // Next returns the time from which a new round would fire a timer.
@@ -148,19 +136,39 @@ func (m *Manager) nextKey(deadline time.Time) key {
 	return k
 }
 
-func (m *Manager) insert(id ID, timer pending) {
-	m.queue.Load(queued{timer.key, id})
-	m.timers.Load(id, timer)
+func (m *Manager) insert(timer queued) {
+	m.queue.Load(timer)
 	m.due = m.due || !timer.held && timer.reachedBy(m.now)
 }
 
-func (m *Manager) remove(id ID) (pending, bool) {
-	timer, found := m.timers.Delete(id)
-	if found {
-		m.queue.Delete(queued{key: timer.key})
-		m.refreshDue()
+func (m *Manager) move(id ID, to key) bool {
+	at, payload := m.remove(id)
+	if at != nil {
+		at.key = to
+		m.insert(queued{*at, payload})
 	}
-	return timer, found
+	return at != nil
+}
+
+// remove takes a timer out of the queue. It returns nil if that does not hold it.
+func (m *Manager) remove(id ID) (at *place, payload string) {
+	if at = m.index.find(id); at == nil {
+		return nil, ""
+	}
+	timer, pending := m.queue.Delete(queued{place: *at})
+	if !pending {
+		return nil, ""
+	}
+	m.refreshDue()
+	return at, timer.payload
+}
+
+// forget follows each timer that has fired or been cancelled.
+func (m *Manager) forget() {
+	if m.index.left() {
+		first, pending := m.queue.Min()
+		m.index.sweep(first.key, pending)
+	}
 }
 
 func (m *Manager) refreshDue() {

@@ -5,14 +5,14 @@ import "github.com/lockstep/lockstep/internal/fields"
 // Freeze captures the manager in constant time. The returned function writes
 // that state, and may run on another goroutine while the manager changes.
 func (m *Manager) Freeze() func(*fields.Writer) {
-	timers, lastID, lastOrder, now := m.timers.Copy(), m.lastID, m.lastOrder, m.now
+	timers, lastID, lastOrder, now := m.queue.Copy(), m.lastID, m.lastOrder, m.now
 	return func(w *fields.Writer) {
 		w.Uint(uint64(lastID))
 		w.Uint(lastOrder)
 		w.Time(now)
 		w.Count(timers.Len())
-		timers.Scan(func(id ID, timer pending) bool {
-			w.Uint(uint64(id))
+		timers.Scan(func(timer queued) bool {
+			w.Uint(uint64(timer.id))
 			w.Time(timer.deadline())
 			w.Uint(timer.order)
 			w.Bool(timer.held)
@@ -30,8 +30,9 @@ func Load(r *fields.Reader) *Manager {
 		id := ID(r.Uint())
 		k := keyAt(r.Time(), r.Uint())
 		k.held = r.Bool()
-		m.insert(id, pending{k, r.String()})
+		m.index.add(place{k, id})
+		m.insert(queued{place{k, id}, r.String()})
 	}
-	r.Require(m.queue.Len() == m.timers.Len(), "two timers share an id or a place")
+	r.Require(m.index.sort() && m.queue.Len() == len(m.index.places), "two timers share an id or a place")
 	return m
 }
