@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"runtime"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -45,9 +47,15 @@ const variablesHelp = "Each flag can also be set by a variable: --dir by LOCKSTE
 
 // runUntil closes the node when ctx ends, unless it stops by itself first.
 func runUntil(ctx context.Context, node *cluster.Node) error {
+	defer runtime.KeepAlive(heapFloor())
 	select {
 	case <-ctx.Done():
 	case <-node.Done():
 	}
 	return node.Close()
 }
+
+// heapFloor is never touched, so it takes no memory, but the collector counts it.
+// Log entries pass through the heap, and with a small one the runtime would keep
+// giving pages back to the system and faulting them in again.
+var heapFloor = sync.OnceValue(func() []byte { return make([]byte, 48<<20) })

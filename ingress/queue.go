@@ -16,7 +16,7 @@ import (
 
 const (
 	// maxEntrySize is about how large an entry gets.
-	maxEntrySize = 1 << 20
+	maxEntrySize = 512 << 10
 	// batchOverhead and positionSize are about what a batch adds to the entry's table.
 	batchOverhead = 48
 	positionSize  = 16
@@ -38,6 +38,7 @@ type queue struct {
 	room *semaphore.Weighted // counts the request bytes in lanes
 
 	mu      sync.Mutex
+	waiting int     // request bytes in lanes
 	lanes   []*lane // those with something to send, served in turn
 	control control
 }
@@ -83,10 +84,13 @@ func (q *queue) addRequests(l *lane, header *fb.RequestsT, body []byte) error {
 	defer q.mu.Unlock()
 	if header.Offset != l.requests.End() {
 		// The client has learnt that the log holds all before this offset.
-		q.room.Release(int64(l.requests.Len()))
+		q.release(l.requests.Len())
 		l.requests = outbox.At(header.Offset)
 	}
 	l.requests.Append(body)
+	if q.waiting += len(body); q.waiting >= maxEntrySize {
+		q.wake.Notify()
+	}
 	if l.requests.Len() > wire.MaxWindow || len(l.eventsRead)+len(header.EventsRead) > maxReadPositions {
 		return fmt.Errorf("%w: the client sent more than its credit allowed", codec.ErrMalformed)
 	}
@@ -109,8 +113,21 @@ func (q *queue) addRequests(l *lane, header *fb.RequestsT, body []byte) error {
 func (q *queue) drop(l *lane) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.room.Release(int64(l.requests.Len()))
+	q.release(l.requests.Len())
 	l.requests.TrimTo(l.requests.End())
+}
+
+// release follows request bytes out of a lane. q.mu is held.
+func (q *queue) release(size int) {
+	q.waiting -= size
+	q.room.Release(int64(size))
+}
+
+// fillsEntry reports whether a whole entry's worth of requests is waiting.
+func (q *queue) fillsEntry() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.waiting >= maxEntrySize
 }
 
 // window grants credit: a few times what the session has just used, so that idle
@@ -156,7 +173,7 @@ func (q *queue) move(l *lane, entry *wire.EntryBuilder, limit int) int {
 	}
 	l.requests.CopyTo(entry.ReserveBatch(batch, min(limit, l.requests.Len())), batch.Offset)
 	l.requests.TrimTo(batch.Offset + uint64(batch.Length))
-	q.room.Release(int64(batch.Length))
+	q.release(int(batch.Length))
 	l.eventsRead, l.acked = nil, false
 	return batchOverhead + positionSize*len(batch.EventsRead) + int(batch.Length)
 }

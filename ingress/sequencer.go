@@ -15,6 +15,8 @@ const (
 	// maxInFlight entries are proposed and not yet applied. While they are out the
 	// next batch gathers, so batches grow with load and nothing waits to fill one.
 	maxInFlight = 3
+	// maxFullInFlight is the limit for entries that waiting could not make larger.
+	maxFullInFlight = 8
 	// minTickInterval spaces the empty entries that fire timers.
 	minTickInterval = time.Millisecond
 	// maxTimerSleep bounds how late a step of the clock can make a timer.
@@ -69,7 +71,7 @@ func (s *sequencer) run(ctx context.Context) error {
 		var landed <-chan raft.Outcome
 		var work <-chan struct{}
 		var tick <-chan time.Time
-		if len(s.inFlight) < maxInFlight {
+		if len(s.inFlight) < maxFullInFlight {
 			work = s.queue.wake
 		}
 		if len(s.inFlight) > 0 {
@@ -92,7 +94,7 @@ func (s *sequencer) run(ctx context.Context) error {
 }
 
 func (s *sequencer) proposeWaiting() error {
-	for len(s.inFlight) < maxInFlight {
+	for len(s.inFlight) < maxInFlight || len(s.inFlight) < maxFullInFlight && s.queue.fillsEntry() {
 		// A backlog of timers drains before more messages are admitted.
 		needed, applied := s.queue.fill(s.entry, !s.config.Replica.Progress().Draining)
 		if !needed && len(s.inFlight) == 0 {
