@@ -55,7 +55,9 @@ type Client struct {
 
 	results     outbox.Inbox // the start of a record that is still arriving
 	unhandled   int          // bytes of results that pipelines' handlers have yet to see
-	acked       uint64       // the offset of results that this connection has acknowledged
+	answered    progress     // the whole results that have arrived
+	acked       progress     // those that have been acknowledged
+	reack       bool         // this connection has not carried acked
 	streams     map[uint64]*Stream
 	lastStream  uint64
 	readStreams []*Stream // those read since their last acknowledgement
@@ -63,6 +65,9 @@ type Client struct {
 
 	queriers map[queryTarget]*querier
 }
+
+// progress is an amount of results.
+type progress struct{ count, bytes uint64 }
 
 // Dial opens a session, given the addresses of any of the cluster's members.
 // It waits until there is a leader. ctx covers only the dialling.

@@ -11,6 +11,7 @@ import (
 	"github.com/lockstep/lockstep/codec/wire/fb"
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/dial"
+	"github.com/lockstep/lockstep/internal/outbox"
 	"github.com/lockstep/lockstep/service"
 )
 
@@ -127,7 +128,7 @@ func (c *Client) hello() *fb.HelloT {
 		Secret:          c.secret[:],
 		Timeout:         int64(c.options.SessionTimeout),
 		Events:          c.options.Events,
-		ResultsReceived: c.results.End(),
+		ResultsReceived: c.answered.count,
 	}
 	for _, s := range c.streams {
 		hello.EventsReceived = append(hello.EventsReceived, &fb.StreamPositionT{Stream: s.id, Number: s.received})
@@ -146,7 +147,8 @@ func (c *Client) resume(welcome *fb.WelcomeT) error {
 		c.sessionID, c.maxMessageSize = welcome.Session, int(welcome.MaxMessageSize)
 	}
 	c.requests.TrimTo(welcome.RequestsReceived)
-	c.sent, c.credit, c.acked, c.outage = welcome.RequestsReceived, 0, 0, nil
+	c.results = outbox.NewInbox(welcome.ResultsOffset, nil)
+	c.sent, c.credit, c.reack, c.outage = welcome.RequestsReceived, 0, c.acked.count > 0, nil
 	for _, s := range c.streams {
 		if s.read > 0 {
 			c.noteRead(s, 0)

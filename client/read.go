@@ -91,7 +91,9 @@ func (c *Client) dispatch(data []byte) (used int, err error) {
 			}
 			next.count--
 			used += size
+			c.answered.count++
 		}
+		c.answered.bytes += uint64(used - start)
 		if next.pipeline != nil && used > start {
 			next.pipeline.deliver(data[start:used])
 		}

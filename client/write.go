@@ -46,8 +46,8 @@ func (c *Client) nextFrame(frames *wire.Frames, ackDue bool) bool {
 	if owed := c.owedAck(); size == 0 && owed < ackSize && (owed == 0 || !ackDue) {
 		return false
 	}
-	c.acked = c.ackable()
-	header := &fb.RequestsT{Offset: c.sent, ResultsReceived: c.acked}
+	c.acked, c.reack = c.ackable(), false
+	header := &fb.RequestsT{Offset: c.sent, ResultsReceived: c.acked.count}
 	for _, s := range c.readStreams {
 		s.listed = false
 		header.EventsRead = append(header.EventsRead, &fb.StreamPositionT{Stream: s.id, Number: s.read})
@@ -63,16 +63,19 @@ func (c *Client) sendable() int {
 	return int(min(max(c.credit, c.sent), c.requests.End(), c.sent+wire.MaxChunkSize) - c.sent)
 }
 
-func (c *Client) ackable() uint64 {
+func (c *Client) ackable() progress {
 	if c.unhandled > maxUnhandled {
 		return c.acked
 	}
-	return c.results.End()
+	return c.answered
 }
 
 // owedAck is about how much an acknowledgement would let the cluster free.
 func (c *Client) owedAck() uint64 {
-	return c.ackable() - c.acked + uint64(c.readSize+len(c.readStreams))
+	if c.reack {
+		return ackSize
+	}
+	return c.ackable().bytes - c.acked.bytes + uint64(c.readSize+len(c.readStreams))
 }
 
 // noteRead owes an acknowledgement for size bytes of a stream. c.mu is held.

@@ -32,15 +32,15 @@ var errOutOfStep = errors.New("the client has acknowledged results that it was n
 // many of its bytes the log has just received.
 type Window func(advance uint64) uint64
 
-// Deliver sends a session's output from where hello says that the client
-// stopped. It returns nil once it has sent a closed session's last output.
-func Deliver(ctx context.Context, r *replica.Replica, c *conn.Conn, id service.SessionID, hello *fb.HelloT, window Window) error {
-	d := delivery{id: id, window: window, sent: hello.ResultsReceived, streams: map[uint64]*streamPosition{}}
-	for _, position := range hello.EventsReceived {
+// Deliver sends a session's output from where the client stopped: as welcome
+// says for results, and received for events. It returns nil once it has sent a closed session's last output.
+func Deliver(ctx context.Context, r *replica.Replica, c *conn.Conn, welcome *fb.WelcomeT, received []*fb.StreamPositionT, window Window) error {
+	d := delivery{id: welcome.Session, window: window, sent: welcome.ResultsOffset, streams: map[uint64]*streamPosition{}}
+	for _, position := range received {
 		d.streams[position.Stream] = &streamPosition{sent: position.Number}
 	}
 	wake := signal.New()
-	defer r.Watch(id, wake)()
+	defer r.Watch(d.id, wake)()
 	for {
 		more, closed, err := d.sendNew(r, c)
 		if err != nil || closed {

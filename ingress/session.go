@@ -59,7 +59,7 @@ func (e *epoch) serveSession(c *conn.Conn, caller machine.Caller) error {
 	ctx, stopDelivery := context.WithCancel(e.ctx)
 	defer stopDelivery()
 	go func() {
-		if err := egress.Deliver(ctx, e.config.Replica, c, welcome.Session, hello, e.sequencer.queue.window); err != nil && ctx.Err() == nil {
+		if err := egress.Deliver(ctx, e.config.Replica, c, welcome, hello.EventsReceived, e.sequencer.queue.window); err != nil && ctx.Err() == nil {
 			refuse(c, err)
 			c.Close()
 		}
@@ -90,12 +90,15 @@ func (e *epoch) admit(hello *fb.HelloT, caller machine.Caller) (welcome *fb.Welc
 		switch {
 		case !found && hello.Session == 0:
 			err = finalError{fmt.Errorf("the cluster has its limit of %d sessions: close some, or raise the limit", e.config.Limits.MaxSessions)}
-		case hello.Session > m.LastSessionID() || found && hello.ResultsReceived > s.Results().End():
+		case hello.Session > m.LastSessionID() || found && hello.ResultsReceived > s.Results().Count():
 			err = errNotLeading // the client has seen more of the log than this member
 		case !found || s.Caller != caller:
 			err = egress.ErrForgotten
 		default:
 			welcome = &fb.WelcomeT{Session: s.ID(), RequestsReceived: s.Received(), MaxMessageSize: uint32(s.MaxMessageSize())}
+			if welcome.ResultsOffset, found = s.Results().OffsetAfter(hello.ResultsReceived); !found {
+				err = fmt.Errorf("%w: the client asks for results that it has acknowledged", codec.ErrMalformed)
+			}
 		}
 	})
 	return welcome, err

@@ -18,7 +18,8 @@ type Error struct {
 const (
 	// CodeUnspecified marks an error that the service gave no code.
 	CodeUnspecified = "ERROR"
-	// CodePanic means that the callback panicked. The node's log has the stack.
+	// CodePanic means that the callback panicked, or an operator had it skipped.
+	// A message with this result has changed nothing.
 	CodePanic = "PANIC"
 	// CodeReplyTooLarge means that the callback ran, but its reply is past the limit.
 	CodeReplyTooLarge = "REPLY_TOO_LARGE"

@@ -54,6 +54,8 @@ const (
 	ClosedByClient    CloseReason = "closed by the client"
 	ClosedByTimeout   CloseReason = "the client was silent for longer than the session timeout"
 	ClosedByNewLeader CloseReason = "the leader task's node no longer leads"
+	ClosedByRestore   CloseReason = "the cluster was restored from a backup"
+	ClosedByPanic     CloseReason = "the service failed while the session was opening"
 	ClosedForBadInput CloseReason = "the client sent a malformed or oversized message"
 	ClosedForOverrun  CloseReason = "the client sent more than its credit allowed"
 )

@@ -66,6 +66,8 @@ func headerType(header Header) fb.Header {
 		return fb.HeaderAnswers
 	case *fb.RaftT:
 		return fb.HeaderRaft
+	case *fb.NoticeT:
+		return fb.HeaderNotice
 	default:
 		panic(fmt.Sprintf("wire: %T is not a frame header", header))
 	}

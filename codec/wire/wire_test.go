@@ -20,6 +20,7 @@ var positions = []*fb.StreamPositionT{{Stream: 1, Number: 2}}
 func sampleFrames() []wire.Header {
 	return []wire.Header{
 		&fb.HelloT{Session: 1, Secret: []byte("secret"), Timeout: 2, Events: true, ResultsReceived: 3, EventsReceived: positions},
+		&fb.NoticeT{Members: []string{"a:1"}, Refusing: "no"},
 		&fb.WelcomeT{Session: 1, RequestsReceived: 2, MaxMessageSize: 3},
 		&fb.RefusalT{Reason: "no", Final: true},
 		&fb.RequestsT{Offset: 1, ResultsReceived: 2, EventsRead: positions},

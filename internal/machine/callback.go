@@ -3,14 +3,32 @@ package machine
 import (
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/service"
 )
 
-// errPanicked has fixed text, since a panic's value can hold addresses that
-// differ between replicas.
-var errPanicked = &service.Error{Code: service.CodePanic, Message: "the service panicked; the nodes' logs have the stack"}
+// These have fixed text, since a panic's value can hold addresses that differ
+// between replicas.
+var (
+	errUndone        = &service.Error{Code: service.CodePanic, Message: "the service failed on this message, which has changed nothing; the nodes' logs say why"}
+	errQueryPanicked = &service.Error{Code: service.CodePanic, Message: "the service panicked; the node's log has the stack"}
+)
+
+// Panic is a panic in a log callback. To undo it, replay the log into another
+// machine that has Position in its Skip.
+type Panic struct {
+	Position uint64
+	Callback string
+	// Value is the panic's value, as text.
+	Value string
+	Stack []byte
+}
+
+func (p *Panic) Error() string {
+	return fmt.Sprintf("%s panicked at position %d: %s", p.Callback, p.Position, p.Value)
+}
 
 // result is a record for a client. payload may be the service's own buffer.
 type result struct {
@@ -25,25 +43,51 @@ func failure(err error) result {
 
 func refusal(reason string) result { return result{wire.Refused, []byte(reason)} }
 
-// run makes a log callback that has no result.
-func (m *Machine) run(name string, callback func()) {
-	m.position++
-	defer func() {
-		if value := recover(); value != nil {
-			m.panicked(name, value)
-		}
-	}()
-	callback()
+// Halted reports whether the machine has run up to Until.
+func (m *Machine) Halted() bool { return m.Until != 0 && m.position >= m.Until }
+
+func (m *Machine) findNextSkip() {
+	m.nextSkip = 0
+	if i, _ := slices.BinarySearch(m.Skip, m.position+1); i < len(m.Skip) {
+		m.nextSkip = m.Skip[i]
+	}
 }
 
-// answer makes a callback whose reply or error goes to a client.
-func (m *Machine) answer(name string, callback func() ([]byte, error)) (r result) {
-	defer func() {
-		if value := recover(); value != nil {
-			r = m.panicked(name, value)
-		}
-	}()
-	return m.resultOf(callback())
+// begin gives a log callback its position, and reports whether it is to run.
+// If so, end must follow it.
+func (m *Machine) begin(name string) bool {
+	if m.position++; m.position == m.nextSkip {
+		m.findNextSkip()
+		m.emit(Step{Kind: Skipped, Name: name})
+		return false
+	}
+	m.callback, *m.Running = name, m.position
+	return true
+}
+
+func (m *Machine) end() { *m.Running = 0 }
+
+// run makes the log callback that call describes, and reports whether it ran.
+func (m *Machine) run(call Step, callback func()) bool {
+	if m.Halted() {
+		return false
+	}
+	m.traceCall(call)
+	if !m.begin(call.Name) {
+		return false
+	}
+	callback()
+	m.end()
+	return true
+}
+
+// catchPanic lets a panic of the machine's own go on.
+func (m *Machine) catchPanic(err *error) {
+	if *m.Running == 0 {
+		return
+	}
+	m.end()
+	*err = &Panic{Position: m.position, Callback: m.callback, Value: fmt.Sprint(recover()), Stack: debug.Stack()}
 }
 
 func (m *Machine) resultOf(reply []byte, err error) result {
@@ -66,7 +110,7 @@ func (m *Machine) failureOf(reply []byte, err error) result {
 func (m *Machine) attempt(name string, callback func() error) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
-			m.log.Error().Str("callback", name).Bytes("stack", debug.Stack()).Msgf("the service panicked: %v", value)
+			m.logPanic(name, value)
 			err = fmt.Errorf("%s panicked: %v", name, value)
 		}
 	}()
@@ -74,14 +118,6 @@ func (m *Machine) attempt(name string, callback func() error) (err error) {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
-}
-
-// panicked reports a panic, and returns the result for whoever is waiting.
-func (m *Machine) panicked(name string, value any) result {
-	m.Panics++
-	m.log.Error().Str("callback", name).Uint64("position", m.position).Bytes("stack", debug.Stack()).
-		Msgf("the service panicked: %v", value)
-	return failure(errPanicked)
 }
 
 // Started reports whether the log has begun. Until then there is nothing to query.
@@ -93,9 +129,21 @@ func (m *Machine) Query(dst []byte, from Caller, q []byte) []byte {
 	if int64(len(q)) > m.limits.MaxMessageSize {
 		r = refusal(fmt.Sprintf("a query of %d bytes is past the limit of %d", len(q), m.limits.MaxMessageSize))
 	} else {
-		r = m.answer("OnQuery", func() ([]byte, error) {
-			return m.service.querier.OnQuery(view{m: m}, from, q)
-		})
+		r = m.answerQuery(from, q)
 	}
 	return wire.AppendRecord(dst, r.kind, r.payload)
+}
+
+func (m *Machine) answerQuery(from Caller, q []byte) (r result) {
+	defer func() {
+		if value := recover(); value != nil {
+			m.logPanic("OnQuery", value)
+			r = failure(errQueryPanicked)
+		}
+	}()
+	return m.resultOf(m.service.querier.OnQuery(view{m: m}, from, q))
+}
+
+func (m *Machine) logPanic(callback string, value any) {
+	m.log.Error().Str("callback", callback).Bytes("stack", debug.Stack()).Msgf("the service panicked: %v", value)
 }

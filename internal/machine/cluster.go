@@ -37,10 +37,11 @@ func (v view) Log() *zerolog.Logger {
 type cluster struct {
 	view
 
-	random *rand.Rand
+	random    *rand.Rand
+	scheduler scheduler
 }
 
-func (c *cluster) Timers() timers.Scheduler { return c.m.timers }
+func (c *cluster) Timers() timers.Scheduler { return &c.scheduler }
 func (c *cluster) Rand() *rand.Rand         { return c.random }
 
 func (c *cluster) NextID() uint64 {
@@ -66,5 +67,29 @@ func (c *cluster) Sessions() iter.Seq[service.Session] {
 }
 
 func (c *cluster) Publish(topic string, event []byte) {
+	c.m.emit(Step{Kind: Published, Name: topic, Data: event})
 	c.m.events.Publish(events.Topic{Name: topic}, event)
+}
+
+// scheduler notes each operation on timers as an output.
+type scheduler struct {
+	timers.Scheduler // nil: it lends only the method that seals the interface
+
+	m *Machine
+}
+
+func (s *scheduler) Schedule(deadline time.Time, payload []byte) timers.ID {
+	id := s.m.timers.Schedule(deadline, payload)
+	s.m.emit(Step{Kind: Scheduled, Timer: id, Deadline: deadline, Data: payload})
+	return id
+}
+
+func (s *scheduler) Reschedule(id timers.ID, deadline time.Time) bool {
+	s.m.emit(Step{Kind: Rescheduled, Timer: id, Deadline: deadline})
+	return s.m.timers.Reschedule(id, deadline)
+}
+
+func (s *scheduler) Cancel(id timers.ID) bool {
+	s.m.emit(Step{Kind: Cancelled, Timer: id})
+	return s.m.timers.Cancel(id)
 }

@@ -2,6 +2,7 @@ package machine_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -23,7 +24,6 @@ type driver struct {
 	t      rapid.TB
 	m      *machine.Machine
 	script *testservice.Script
-	logged bytes.Buffer
 	limits machine.Limits
 
 	entry    *wire.EntryBuilder
@@ -41,7 +41,7 @@ func newDriver(t rapid.TB, limits machine.Limits) *driver {
 		sent: map[service.SessionID]uint64{}, read: map[service.SessionID]uint64{},
 	}
 	var err error
-	if d.m, err = machine.New(d.script, zerolog.New(&d.logged)); err != nil {
+	if d.m, err = machine.New(d.script, zerolog.Nop()); err != nil {
 		t.Fatal(err)
 	}
 	d.mark(machine.Epoch{Term: 1, Counter: 1})
@@ -69,6 +69,15 @@ func (d *driver) apply(entry []byte) bool {
 	d.t.Helper()
 	d.log = append(d.log, entry)
 	accepted, err := d.m.Apply(entry)
+	if panicked, ok := errors.AsType[*machine.Panic](err); ok {
+		log, skip := d.log, append(d.m.Skip, panicked.Position)
+		d.log, d.script = nil, &testservice.Script{}
+		d.m, _ = machine.New(d.script, zerolog.Nop())
+		d.m.Skip = skip
+		for _, entry := range log {
+			accepted, err = d.apply(entry), nil
+		}
+	}
 	if err != nil {
 		d.t.Fatal(err)
 	}
@@ -134,7 +143,8 @@ func (d *driver) session(id service.SessionID) *machine.Session {
 
 func (d *driver) results(id service.SessionID) (texts []string) {
 	queue := d.session(id).Results()
-	for records := queue.Bytes()[d.read[id]-queue.Start():]; len(records) > 0; {
+	offset, _ := queue.OffsetAfter(d.read[id])
+	for records := queue.Bytes()[offset-queue.Start():]; len(records) > 0; {
 		kind, payload, rest, _ := wire.CutRecord(records)
 		text := string(payload)
 		if coded, ok := wire.DecodeError(kind, payload).(*service.Error); ok { //nolint:errorlint // it is not wrapped
@@ -144,7 +154,7 @@ func (d *driver) results(id service.SessionID) (texts []string) {
 		}
 		texts, records = append(texts, text), rest
 	}
-	d.read[id] = queue.End()
+	d.read[id] = queue.Count()
 	return texts
 }
 

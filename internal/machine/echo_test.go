@@ -45,7 +45,7 @@ func BenchmarkApply(b *testing.B) {
 	d, id := echoDriver(b)
 	requests := bytes.Repeat(messages(string(make([]byte, 32))), count)
 	for b.Loop() {
-		d.read[id], d.log = d.session(id).Results().End(), nil
+		d.read[id], d.log = d.session(id).Results().Count(), nil
 		d.add(id, requests)
 		d.commit()
 	}

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"github.com/lockstep/lockstep/codec/wire/fb"
@@ -29,9 +30,31 @@ type Epoch struct {
 func (m *Machine) follows(entry *fb.EntryT) bool {
 	order := cmp.Or(cmp.Compare(entry.Term, m.epoch.Term), cmp.Compare(entry.Counter, m.epoch.Counter))
 	if entry.Marker != nil {
-		return order > 0
+		return order > 0 || m.beginsCluster(entry.Marker)
 	}
 	return m.Started() && order == 0 && entry.Sequence == m.sequence+1
+}
+
+// ErrNoOrigin means that the log continues a backup, which the machine has not loaded.
+var ErrNoOrigin = errors.New("the log continues from a restored backup, which is not here")
+
+// beginsCluster reports whether a marker is the first of a cluster restored from this state.
+func (m *Machine) beginsCluster(marker *fb.MarkerT) bool {
+	return marker.Restored && marker.ClusterId != m.clusterID
+}
+
+func (m *Machine) checkRunnable(entry *fb.EntryT) error {
+	for _, command := range entry.Commands {
+		if command.UpgradeTo > m.version {
+			if err := m.service.checkVersion(command.UpgradeTo); err != nil {
+				return err
+			}
+		}
+	}
+	if entry.Marker == nil {
+		return nil
+	}
+	return m.checkMarker(entry.Marker)
 }
 
 func (m *Machine) checkMarker(marker *fb.MarkerT) error {
@@ -41,7 +64,14 @@ func (m *Machine) checkMarker(marker *fb.MarkerT) error {
 	if err := limitsFromWire(marker.Limits).Check(); err != nil {
 		return fmt.Errorf("the log sets an impossible limit: %w", err)
 	}
-	return m.service.checkVersion(max(m.version, marker.ServiceVersion))
+	switch {
+	case m.Started():
+		return nil
+	case marker.Restored:
+		return ErrNoOrigin
+	default:
+		return m.service.checkVersion(marker.ServiceVersion)
+	}
 }
 
 func (m *Machine) openEpoch(entry *fb.EntryT) {
@@ -51,14 +81,14 @@ func (m *Machine) openEpoch(entry *fb.EntryT) {
 	if first {
 		m.clusterID, m.version = marker.ClusterId, marker.ServiceVersion
 		m.generator.Seed(marker.Seed, ^marker.Seed)
-		m.run("OnStart", func() { m.service.starter.OnStart(m.cluster) })
+		m.run(Step{Name: "OnStart"}, func() { m.service.starter.OnStart(m.cluster) })
+	} else if m.beginsCluster(marker) {
+		m.clusterID, m.roster, m.suspended, newLeader = marker.ClusterId, "", false, true
+		for s := range m.AllSessions() {
+			s.Close(service.ClosedByRestore)
+		}
 	}
 	m.settle()
-	if from := m.version; marker.ServiceVersion > from {
-		m.version = marker.ServiceVersion
-		m.run("OnUpgrade", func() { m.service.upgrader.OnUpgrade(m.cluster, from, m.version) })
-		m.settle()
-	}
 	if newLeader {
 		for s := range m.AllSessions() {
 			if s.LeaderTask {
@@ -66,7 +96,7 @@ func (m *Machine) openEpoch(entry *fb.EntryT) {
 			}
 		}
 		m.settle()
-		m.run("OnNewLeader", func() { m.service.leaderObserver.OnNewLeader(m.cluster, entry.Term) })
+		m.run(Step{Name: "OnNewLeader"}, func() { m.service.leaderObserver.OnNewLeader(m.cluster, entry.Term) })
 	}
 }
 

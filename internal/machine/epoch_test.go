@@ -53,7 +53,8 @@ func TestALogThatThisBinaryCannotRunIsRefusedByName(t *testing.T) {
 		"the session limit":             func(m *fb.MarkerT) { m.Limits.MaxSessions = 0 },
 	} {
 		d := newDriver(t, machine.Limits{})
-		d.epoch.Term, d.entry.Entry.Marker = 2, d.marker()
+		d.m, _ = machine.New(testservice.New(), zerolog.Nop())
+		d.entry.Entry.Marker = d.marker()
 		spoil(d.entry.Entry.Marker)
 		if _, err := d.m.Apply(d.finish()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
@@ -72,13 +73,15 @@ func (u *upgradable) OnUpgrade(c service.Cluster, from, to uint32) {
 func TestTheActiveVersionOnlyRises(t *testing.T) {
 	d, s := newDriver(t, machine.Limits{}), &upgradable{}
 	d.m, _ = machine.New(s, zerolog.Nop())
-	for _, version := range []uint32{2, 3, 2} {
-		d.epoch.Counter++
-		d.entry.Entry.Marker = d.marker()
-		d.entry.Entry.Marker.ServiceVersion = version
+	d.mark(d.epoch)
+	for i, version := range []uint32{3, 2, 3, 2} {
+		if i == 0 { // as after a panic
+			d.m.Skip = []uint64{d.m.Progress().Position + 1}
+		}
+		d.entry.Entry.Commands = []*fb.CommandT{{UpgradeTo: version}}
 		d.commit()
 	}
-	d.expect(s.Trace, "start", "leader 1", "2 3 3")
+	d.expect(s.Trace, "start", "leader 1", "1 2 2", "2 3 3")
 }
 
 type misspelt struct{ testservice.Script }

@@ -11,10 +11,11 @@ const entryOverhead = 4096
 
 // Progress is what the node needs to know of a machine between entries.
 type Progress struct {
+	Checkpoint
+	Audit Audit
+
 	// Time is cluster time.
 	Time time.Time
-	// Position is that of the last callback.
-	Position uint64
 	// LogBytes is the size of all entries ever accepted.
 	LogBytes uint64
 	// MaxMessageSize is the limit in force.
@@ -24,19 +25,35 @@ type Progress struct {
 	HasTimer  bool
 	// Draining means that due timers, or requests behind them, wait for another entry.
 	Draining bool
+
+	Version          uint32
+	Sessions, Timers int
+	// Roster is the last that a command set, or empty.
+	Roster string
+	// Suspended means that time stands still, and that the leader must hold messages back.
+	Suspended bool
+	// VerifyAt is the last entry that asked this machine for a hash of its state.
+	VerifyAt uint64
 }
 
 // Progress returns the machine's progress.
 func (m *Machine) Progress() Progress {
 	next, hasTimer := m.timers.Next()
 	return Progress{
+		Checkpoint:     m.checkpoint(),
+		Audit:          m.audit.Audit,
 		Time:           m.now,
-		Position:       m.position,
 		LogBytes:       m.logBytes,
 		MaxMessageSize: m.limits.MaxMessageSize,
 		NextTimer:      next,
-		HasTimer:       hasTimer,
+		HasTimer:       hasTimer && !m.suspended,
 		Draining:       m.timers.Due() || len(m.parked) > 0,
+		Version:        m.version,
+		Sessions:       m.sessions.Len(),
+		Timers:         m.timers.Len(),
+		Roster:         m.roster,
+		Suspended:      m.suspended,
+		VerifyAt:       m.verifyAt,
 	}
 }
 

@@ -17,7 +17,7 @@ func (m *Machine) receive(batch *fb.BatchT, requests []byte) {
 	if !ok {
 		return
 	}
-	s.results.TrimTo(batch.ResultsReceived)
+	s.results.Acknowledge(batch.ResultsReceived)
 	for _, position := range batch.EventsRead {
 		if stream := s.streams[position.Stream]; stream != nil {
 			stream.MarkRead(position.Number)
@@ -60,7 +60,9 @@ func (m *Machine) consume(s *Session, fresh []byte) {
 // applyRecords applies whole records from the start of data, and returns the bytes used.
 func (m *Machine) applyRecords(s *Session, data []byte) (used int, err error) {
 	s.stalled = false
-	for used < len(data) && !s.closed && !m.mustWait(s) {
+	defer s.results.EndBatch()
+	defer m.hashResults(s, s.results.End())
+	for used < len(data) && !s.closed && !m.mustWait(s) && !m.Halted() {
 		kind, payload, size, err := wire.NextRecord(data[used:], s.maxMessageSize+wire.MaxEnvelopeSize)
 		if size == 0 {
 			return used, err
@@ -71,8 +73,11 @@ func (m *Machine) applyRecords(s *Session, data []byte) (used int, err error) {
 		} else if r, err = m.applyOther(s, kind, payload); err != nil {
 			return used, err
 		}
-		s.results.AppendRecord(r.kind, r.payload)
+		s.results.Add(r.kind, r.payload)
 		used += size
+		if m.Trace != nil {
+			m.traceResult(s, r)
+		}
 		if len(m.closing) > 0 || m.timers.Due() {
 			m.settle()
 		}
@@ -118,20 +123,20 @@ func (m *Machine) applyOther(s *Session, kind wire.Kind, payload []byte) (result
 }
 
 // deliver passes a message to the service.
-func (m *Machine) deliver(s *Session, msg []byte) (r result) {
+func (m *Machine) deliver(s *Session, msg []byte) result {
 	if len(msg) > s.maxMessageSize {
 		return refusal(fmt.Sprintf("a message of %d bytes is past the limit of %d", len(msg), s.maxMessageSize))
 	}
-	m.position++
-	// This is [Machine.answer] spelt out, which saves a closure and a recover for each message.
-	returned := false
-	defer func() {
-		if !returned {
-			r = m.panicked("OnSessionMessage", recover())
-		}
-	}()
-	r = m.resultOf(m.service.OnSessionMessage(m.cluster, s, msg))
-	returned = true
+	// This is [Machine.run] spelt out, which saves a closure for each message.
+	const name = "OnSessionMessage"
+	if m.Trace != nil {
+		m.traceCall(Step{Name: name, Session: s.id, Data: msg})
+	}
+	if !m.begin(name) {
+		return failure(errUndone)
+	}
+	r := m.resultOf(m.service.OnSessionMessage(m.cluster, s, msg))
+	m.end()
 	return r
 }
 
@@ -149,11 +154,11 @@ func (m *Machine) watch(s *Session, payload []byte) (result, error) {
 	if int64(len(s.streams)) >= m.limits.MaxStreams {
 		return refusal(fmt.Sprintf("the session has its limit of %d streams: close one first", m.limits.MaxStreams)), nil
 	}
-	m.position++
-	r := m.answer("OnWatch", func() ([]byte, error) {
-		return nil, m.service.watchGuard.OnWatch(m.cluster, s, topic)
+	r := failure(errUndone)
+	m.run(Step{Name: "OnWatch", Session: s.id, Data: []byte(topic)}, func() {
+		r = m.resultOf(nil, m.service.watchGuard.OnWatch(m.cluster, s, topic))
 	})
-	if r.kind == wire.Reply && len(msg) > 0 {
+	if r.kind == wire.Reply && len(msg) > 0 && !m.Halted() {
 		r = m.deliver(s, msg)
 	}
 	if r.kind == wire.Reply && !s.closed {

@@ -83,16 +83,16 @@ func TestMalformedRequestsCloseOnlyTheirSession(t *testing.T) {
 	}
 }
 
-func TestAPanicIsReportedWithFixedTextAndTheMachineGoesOn(t *testing.T) {
+func TestACallbackThatIsLeftOutChangesNothingAndItsSenderIsTold(t *testing.T) {
 	d := newDriver(t, machine.Limits{})
 	id := d.open(fb.OpenT{})
-	d.expect(d.send(id, messages("panic", "timer 0s panic", "add 1")), service.CodePanic, "1", "1")
-	if logged := d.logged.String(); strings.Count(logged, "script.go") < 2 || !strings.Contains(logged, `"position":4`) {
-		t.Fatalf("the log lacks the stacks or the position: %s", logged)
+	d.expect(d.send(id, messages("add 5; panic", "timer 0s add 7, panic", "add 1")), service.CodePanic, "1", "1")
+
+	d.m.Skip = append(d.m.Skip, d.m.Progress().Position+1)
+	if reason, _ := d.session(d.open(fb.OpenT{})).Closed(); reason != service.ClosedByPanic {
+		t.Fatalf("a session that the service has not seen is left with %q", reason)
 	}
-	if strings.Contains(string(d.session(id).Results().Bytes()), "0x") {
-		t.Fatal("the reply holds an address")
-	}
+	d.expect(d.trace(), "start", "leader 1", "open 1")
 }
 
 func TestAKeyGetsItsFirstResultFromAnySessionOfThePrincipalUntilItExpires(t *testing.T) {

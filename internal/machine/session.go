@@ -42,7 +42,7 @@ type Session struct {
 	maxMessageSize int
 
 	inbox   outbox.Inbox // requests that are in the log and not yet applied
-	results outbox.Queue
+	results outbox.Results
 	streams map[uint64]*events.Stream
 	stalled bool // inbox waits for timers to drain or for room in results
 	parked  bool // listed in Machine.parked
@@ -56,10 +56,14 @@ type Session struct {
 func (s *Session) ID() service.SessionID { return s.id }
 
 // Send implements [service.Session].
-func (s *Session) Send(event []byte) { s.m.events.Publish(events.Topic{Owner: s.id}, event) }
+func (s *Session) Send(event []byte) {
+	s.m.emit(Step{Kind: Sent, Session: s.id, Data: event})
+	s.m.events.Publish(events.Topic{Owner: s.id}, event)
+}
 
 // Subscribe implements [service.Session].
 func (s *Session) Subscribe(topic string) {
+	s.m.emit(Step{Kind: Subscribed, Session: s.id, Name: topic})
 	if own := s.streams[wire.OwnStream]; own != nil && !s.closed {
 		own.Subscribe(events.Topic{Name: topic})
 	}
@@ -67,6 +71,7 @@ func (s *Session) Subscribe(topic string) {
 
 // Unsubscribe implements [service.Session].
 func (s *Session) Unsubscribe(topic string) {
+	s.m.emit(Step{Kind: Unsubscribed, Session: s.id, Name: topic})
 	for id, stream := range s.streams {
 		if stream.Unsubscribe(events.Topic{Name: topic}) && id != wire.OwnStream {
 			stream.Finish()
@@ -78,19 +83,25 @@ func (s *Session) Unsubscribe(topic string) {
 func (s *Session) SetTimeout(d time.Duration) {
 	if !s.closed {
 		s.timeout = max(d, MinSessionTimeout)
+		s.m.emit(Step{Kind: TimeoutSet, Session: s.id, Name: s.timeout.String()})
 	}
 }
 
 // Close implements [service.Session].
 func (s *Session) Close(reason service.CloseReason) {
-	if s.closed {
-		return
+	if !s.closed {
+		s.closeUnseen(reason)
+		s.m.closing = append(s.m.closing, s)
 	}
+}
+
+// closeUnseen ends the session without telling the service.
+func (s *Session) closeUnseen(reason service.CloseReason) {
 	s.closed, s.reason = true, reason[:min(len(reason), maxReasonSize)]
+	s.m.emit(Step{Kind: Closed, Session: s.id, Name: string(s.reason)})
 	for _, stream := range s.streams {
 		stream.UnsubscribeAll()
 	}
-	s.m.closing = append(s.m.closing, s)
 	s.m.touch(s)
 }
 
@@ -116,7 +127,7 @@ func (s *Session) CreditBase() uint64 {
 }
 
 // Results is the result records that the client has not acknowledged. It is read-only.
-func (s *Session) Results() *outbox.Queue { return &s.results }
+func (s *Session) Results() *outbox.Results { return &s.results }
 
 // Streams yields the session's event streams and their ids, in no order. They are read-only.
 func (s *Session) Streams() iter.Seq2[uint64, *events.Stream] { return maps.All(s.streams) }

@@ -32,19 +32,21 @@ func (m *Machine) AllSessions() iter.Seq[*Session] {
 
 // open makes a session, unless this is a retry or the table is full.
 func (m *Machine) open(request *fb.OpenT) {
-	if m.bySecret[request.SecretHash] != nil || !m.makeRoomForSession() {
+	if m.Halted() || m.bySecret[request.SecretHash] != nil || !m.makeRoomForSession() {
 		return
 	}
 	m.lastSessionID++
 	s := m.addSession(m.lastSessionID, request.SecretHash)
 	s.Caller = Caller{Name: request.Principal, LeaderTask: request.LeaderTask}
 	s.maxMessageSize = int(m.limits.MaxMessageSize)
-	s.SetTimeout(cmp.Or(time.Duration(request.Timeout), m.limits.SessionTimeout))
+	s.timeout = max(cmp.Or(time.Duration(request.Timeout), m.limits.SessionTimeout), MinSessionTimeout)
 	if request.Events {
 		s.streams[wire.OwnStream] = m.events.NewStream(s.id)
 		s.streams[wire.OwnStream].Subscribe(events.Topic{Owner: s.id})
 	}
-	m.run("OnSessionOpen", func() { m.service.opener.OnSessionOpen(m.cluster, s) })
+	if !m.run(Step{Name: "OnSessionOpen", Session: s.id}, func() { m.service.opener.OnSessionOpen(m.cluster, s) }) {
+		s.closeUnseen(service.ClosedByPanic) // the service never learnt of it, and might have refused it
+	}
 	m.settle()
 }
 
@@ -70,7 +72,7 @@ func (m *Machine) makeRoomForSession() bool {
 }
 
 func (m *Machine) expire(id service.SessionID) {
-	if s, ok := m.sessions.Get(id); ok {
+	if s, ok := m.sessions.Get(id); ok && !m.Halted() {
 		s.Close(service.ClosedByTimeout)
 		m.settle()
 	}
@@ -80,12 +82,12 @@ func (m *Machine) expire(id service.SessionID) {
 func (m *Machine) reportClose() {
 	s := m.closing[0]
 	m.closing = m.closing[1:]
-	m.run("OnSessionClose", func() { m.service.closer.OnSessionClose(m.cluster, s, s.reason) })
+	m.run(Step{Name: "OnSessionClose", Session: s.id, Data: []byte(s.reason)}, func() { m.service.closer.OnSessionClose(m.cluster, s, s.reason) })
 }
 
 func (m *Machine) forget(id service.SessionID) {
 	s, ok := m.sessions.Get(id)
-	if !ok || !s.closed {
+	if !ok || !s.closed || m.Halted() {
 		return
 	}
 	for _, stream := range s.streams {

@@ -14,7 +14,7 @@ import (
 // Each save function here is followed by the load function that mirrors it.
 
 func (m *Machine) counters() []*uint64 {
-	return []*uint64{&m.epoch.Term, &m.epoch.Counter, &m.sequence, &m.logBytes, &m.position, &m.lastID, &m.lastSessionID}
+	return []*uint64{&m.epoch.Term, &m.epoch.Counter, &m.sequence, &m.logBytes, &m.entries, &m.hash, &m.position, &m.lastID, &m.lastSessionID}
 }
 
 func (m *Machine) saveCore(w *fields.Writer) {
@@ -24,6 +24,8 @@ func (m *Machine) saveCore(w *fields.Writer) {
 	for _, limit := range m.limits.inSnapshotOrder() {
 		w.Uint(uint64(*limit))
 	}
+	w.String(m.roster)
+	w.Bool(m.suspended)
 	w.String(m.clusterID)
 	w.Uint(uint64(m.version))
 	w.Time(m.now)
@@ -37,6 +39,10 @@ func (m *Machine) saveCore(w *fields.Writer) {
 	for _, id := range m.parked {
 		w.Uint(id)
 	}
+	w.Count(len(m.closing)) // none, unless the machine has halted
+	for _, s := range m.closing {
+		w.Uint(s.id)
+	}
 }
 
 func (m *Machine) loadCore(r *fields.Reader) {
@@ -49,6 +55,7 @@ func (m *Machine) loadCore(r *fields.Reader) {
 	}
 	r.Require(!m.Started() || limits.Check() == nil, "a limit is out of range")
 	m.setLimits(limits)
+	m.roster, m.suspended = r.String(), r.Bool()
 	m.clusterID, m.version, m.now = r.String(), uint32(r.Uint()), r.Time()
 	r.Require(m.generator.UnmarshalBinary(r.Bytes()) == nil, "the generator's state is wrong")
 	for range r.Items() {
@@ -57,6 +64,12 @@ func (m *Machine) loadCore(r *fields.Reader) {
 	for range r.Items() {
 		m.parked = append(m.parked, r.Uint())
 	}
+	for range r.Items() {
+		if s, ok := m.sessions.Get(r.Uint()); ok {
+			m.closing = append(m.closing, s)
+		}
+	}
+	m.audit.resume(m.checkpoint())
 }
 
 func (s *Session) save(w *fields.Writer) {
@@ -67,8 +80,7 @@ func (s *Session) save(w *fields.Writer) {
 	w.Uint(uint64(s.maxMessageSize))
 	w.Uint(s.inbox.Start())
 	w.Bytes(s.inbox.Held())
-	w.Uint(s.results.Start())
-	w.Bytes(s.results.Bytes())
+	s.results.Save(w)
 	w.Bool(s.stalled)
 	w.Bool(s.parked)
 	w.Bool(s.closed)
@@ -84,9 +96,8 @@ func (m *Machine) loadSession(r *fields.Reader) {
 	s := m.addSession(r.Uint(), r.String())
 	s.Caller = loadCaller(r)
 	s.timeout, s.maxMessageSize = time.Duration(r.Uint()), int(min(r.Uint(), maxMessageCeiling))
-	s.inbox, s.results = outbox.NewInbox(r.Uint(), r.Bytes()), outbox.At(r.Uint())
-	s.results.Append(r.Bytes())
-	r.Require(s.inbox.End() >= s.inbox.Start() && s.results.End() >= s.results.Start(), "a session's offset overflows")
+	s.inbox, s.results = outbox.NewInbox(r.Uint(), r.Bytes()), outbox.LoadResults(r)
+	r.Require(s.inbox.End() >= s.inbox.Start(), "a session's offset overflows")
 	s.stalled, s.parked, s.closed, s.reason = r.Bool(), r.Bool(), r.Bool(), service.CloseReason(r.String())
 	for range r.Items() {
 		id := r.Uint()

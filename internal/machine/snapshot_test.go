@@ -78,13 +78,14 @@ func TestSnapshotPlusLogEqualsTheWholeLog(t *testing.T) {
 			for ; applied < len(d.log); applied++ {
 				var err error
 				if twin, err = load(save(t, twin)); err == nil {
+					twin.Skip = d.m.Skip
 					_, err = twin.Apply(d.log[applied])
 				}
 				if err != nil {
 					t.Fatal(err)
 				}
 			}
-			if twin.Progress() != d.m.Progress() || !bytes.Equal(save(t, twin), save(t, d.m)) {
+			if twin.Progress().Checkpoint != d.m.Progress().Checkpoint || !bytes.Equal(save(t, twin), save(t, d.m)) {
 				t.Fatalf("the twin differs after entry %d", applied)
 			}
 		}

@@ -6,6 +6,7 @@ package outbox
 
 import (
 	"encoding/binary"
+	"hash/crc32"
 	"sync"
 
 	"github.com/lockstep/lockstep/codec/wire"
@@ -43,16 +44,29 @@ func (q *Queue) End() uint64 { return q.base + uint64(len(q.tail)) }
 // Len is the number of bytes held.
 func (q *Queue) Len() int { return len(q.full)*chunkSize + len(q.tail) - q.head }
 
+// from returns some of the bytes from offset on, which is held.
+func (q *Queue) from(offset uint64) []byte {
+	at := q.head + int(offset-q.Start())
+	if at/chunkSize < len(q.full) {
+		return q.full[at/chunkSize][at%chunkSize:]
+	}
+	return q.tail[at%chunkSize:]
+}
+
 // CopyTo fills dst with the bytes from offset on, which must all be held.
 func (q *Queue) CopyTo(dst []byte, offset uint64) {
-	for at := q.head + int(offset-q.Start()); len(dst) > 0; {
-		source := q.tail
-		if at/chunkSize < len(q.full) {
-			source = q.full[at/chunkSize][:]
-		}
-		n := copy(dst, source[at%chunkSize:])
-		dst, at = dst[n:], at+n
+	for done := 0; done < len(dst); {
+		done += copy(dst[done:], q.from(offset+uint64(done)))
 	}
+}
+
+// Checksum is the CRC-32 of the bytes from offset on, which must all be held.
+func (q *Queue) Checksum(offset uint64) (sum uint32) {
+	for offset < q.End() {
+		part := q.from(offset)
+		sum, offset = crc32.Update(sum, crc32.IEEETable, part), offset+uint64(len(part))
+	}
+	return sum
 }
 
 // Bytes returns a copy of all that is held.

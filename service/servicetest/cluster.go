@@ -110,7 +110,6 @@ func (c *Cluster) Restore() {
 // Query calls OnQuery. Its error is a [*service.Error], as a client's would be.
 func (c *Cluster) Query(q []byte) ([]byte, error) {
 	c.t.Helper()
-	defer c.checkPanics()
 	return decodeResult(c.machine.Query(nil, machine.Caller{}, q))
 }
 
@@ -124,15 +123,7 @@ func (c *Cluster) commit() {
 		if _, err := c.machine.Apply(c.entry.Finish()); err != nil {
 			c.t.Fatal(err)
 		}
-		c.checkPanics()
 		c.machine.TakeTouched(func(service.SessionID) {})
-	}
-}
-
-func (c *Cluster) checkPanics() {
-	c.t.Helper()
-	if c.machine.Panics > 0 {
-		c.t.Fatal("the service panicked; the stack is above")
 	}
 }
 

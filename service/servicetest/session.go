@@ -103,7 +103,7 @@ func (s *Session) state() *machine.Session {
 func (s *Session) request(kind wire.Kind, payload []byte) ([]byte, error) {
 	s.cluster.t.Helper()
 	state := s.state()
-	batch := &fb.BatchT{Session: s.id, Offset: state.Received(), ResultsReceived: state.Results().End()}
+	batch := &fb.BatchT{Session: s.id, Offset: state.Received(), ResultsReceived: state.Results().Count()}
 	s.cluster.entry.AddBatch(batch, wire.AppendRecord(nil, kind, payload))
 	s.cluster.commit()
 	if reason, closed := state.Closed(); closed && state.Results().Len() == 0 {

@@ -50,6 +50,7 @@ const (
 	HeaderQueries  Header = 10
 	HeaderAnswers  Header = 11
 	HeaderRaft     Header = 12
+	HeaderNotice   Header = 13
 )
 
 var EnumNamesHeader = map[Header]string{
@@ -66,6 +67,7 @@ var EnumNamesHeader = map[Header]string{
 	HeaderQueries:  "Queries",
 	HeaderAnswers:  "Answers",
 	HeaderRaft:     "Raft",
+	HeaderNotice:   "Notice",
 }
 
 var EnumValuesHeader = map[string]Header{
@@ -82,6 +84,7 @@ var EnumValuesHeader = map[string]Header{
 	"Queries":  HeaderQueries,
 	"Answers":  HeaderAnswers,
 	"Raft":     HeaderRaft,
+	"Notice":   HeaderNotice,
 }
 
 func (v Header) String() string {
@@ -125,6 +128,8 @@ func (t *HeaderT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 		return t.Value.(*AnswersT).Pack(builder)
 	case HeaderRaft:
 		return t.Value.(*RaftT).Pack(builder)
+	case HeaderNotice:
+		return t.Value.(*NoticeT).Pack(builder)
 	}
 	return 0
 }
@@ -179,6 +184,10 @@ func (rcv Header) UnPack(table flatbuffers.Table) *HeaderT {
 		var x Raft
 		x.Init(table.Bytes, table.Pos)
 		return &HeaderT{Type: HeaderRaft, Value: x.UnPack()}
+	case HeaderNotice:
+		var x Notice
+		x.Init(table.Bytes, table.Pos)
+		return &HeaderT{Type: HeaderNotice, Value: x.UnPack()}
 	}
 	return nil
 }
@@ -474,10 +483,11 @@ func LimitsEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 // / Opens an epoch.
 type MarkerT struct {
 	Rules          uint32   `json:"rules"`
-	ServiceVersion uint32   `json:"service_version"`
 	Limits         *LimitsT `json:"limits"`
+	ServiceVersion uint32   `json:"service_version"`
 	ClusterId      string   `json:"cluster_id"`
 	Seed           uint64   `json:"seed"`
+	Restored       bool     `json:"restored"`
 }
 
 func (t *MarkerT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
@@ -491,19 +501,21 @@ func (t *MarkerT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	}
 	MarkerStart(builder)
 	MarkerAddRules(builder, t.Rules)
-	MarkerAddServiceVersion(builder, t.ServiceVersion)
 	MarkerAddLimits(builder, limitsOffset)
+	MarkerAddServiceVersion(builder, t.ServiceVersion)
 	MarkerAddClusterId(builder, clusterIdOffset)
 	MarkerAddSeed(builder, t.Seed)
+	MarkerAddRestored(builder, t.Restored)
 	return MarkerEnd(builder)
 }
 
 func (rcv *Marker) UnPackTo(t *MarkerT) {
 	t.Rules = rcv.Rules()
-	t.ServiceVersion = rcv.ServiceVersion()
 	t.Limits = rcv.Limits(nil).UnPack()
+	t.ServiceVersion = rcv.ServiceVersion()
 	t.ClusterId = string(rcv.ClusterId())
 	t.Seed = rcv.Seed()
+	t.Restored = rcv.Restored()
 }
 
 func (rcv *Marker) UnPack() *MarkerT {
@@ -564,20 +576,8 @@ func (rcv *Marker) MutateRules(n uint32) bool {
 	return rcv._tab.MutateUint32Slot(4, n)
 }
 
-func (rcv *Marker) ServiceVersion() uint32 {
-	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
-	if o != 0 {
-		return rcv._tab.GetUint32(o + rcv._tab.Pos)
-	}
-	return 0
-}
-
-func (rcv *Marker) MutateServiceVersion(n uint32) bool {
-	return rcv._tab.MutateUint32Slot(6, n)
-}
-
 func (rcv *Marker) Limits(obj *Limits) *Limits {
-	o := flatbuffers.UOffsetT(rcv._tab.Offset(8))
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
 	if o != 0 {
 		x := rcv._tab.Indirect(o + rcv._tab.Pos)
 		if obj == nil {
@@ -590,6 +590,19 @@ func (rcv *Marker) Limits(obj *Limits) *Limits {
 }
 
 // / These count only in the log's first marker.
+func (rcv *Marker) ServiceVersion() uint32 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(8))
+	if o != 0 {
+		return rcv._tab.GetUint32(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+// / These count only in the log's first marker.
+func (rcv *Marker) MutateServiceVersion(n uint32) bool {
+	return rcv._tab.MutateUint32Slot(8, n)
+}
+
 func (rcv *Marker) ClusterId() []byte {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(10))
 	if o != 0 {
@@ -598,7 +611,6 @@ func (rcv *Marker) ClusterId() []byte {
 	return nil
 }
 
-// / These count only in the log's first marker.
 func (rcv *Marker) Seed() uint64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(12))
 	if o != 0 {
@@ -611,17 +623,31 @@ func (rcv *Marker) MutateSeed(n uint64) bool {
 	return rcv._tab.MutateUint64Slot(12, n)
 }
 
+// / The cluster began from another's state, and not from nothing.
+func (rcv *Marker) Restored() bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(14))
+	if o != 0 {
+		return rcv._tab.GetBool(o + rcv._tab.Pos)
+	}
+	return false
+}
+
+// / The cluster began from another's state, and not from nothing.
+func (rcv *Marker) MutateRestored(n bool) bool {
+	return rcv._tab.MutateBoolSlot(14, n)
+}
+
 func MarkerStart(builder *flatbuffers.Builder) {
-	builder.StartObject(5)
+	builder.StartObject(6)
 }
 func MarkerAddRules(builder *flatbuffers.Builder, rules uint32) {
 	builder.PrependUint32Slot(0, rules, 0)
 }
-func MarkerAddServiceVersion(builder *flatbuffers.Builder, serviceVersion uint32) {
-	builder.PrependUint32Slot(1, serviceVersion, 0)
-}
 func MarkerAddLimits(builder *flatbuffers.Builder, limits flatbuffers.UOffsetT) {
-	builder.PrependUOffsetTSlot(2, flatbuffers.UOffsetT(limits), 0)
+	builder.PrependUOffsetTSlot(1, flatbuffers.UOffsetT(limits), 0)
+}
+func MarkerAddServiceVersion(builder *flatbuffers.Builder, serviceVersion uint32) {
+	builder.PrependUint32Slot(2, serviceVersion, 0)
 }
 func MarkerAddClusterId(builder *flatbuffers.Builder, clusterId flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(3, flatbuffers.UOffsetT(clusterId), 0)
@@ -629,7 +655,233 @@ func MarkerAddClusterId(builder *flatbuffers.Builder, clusterId flatbuffers.UOff
 func MarkerAddSeed(builder *flatbuffers.Builder, seed uint64) {
 	builder.PrependUint64Slot(4, seed, 0)
 }
+func MarkerAddRestored(builder *flatbuffers.Builder, restored bool) {
+	builder.PrependBoolSlot(5, restored, false)
+}
 func MarkerEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
+	return builder.EndObject()
+}
+
+// / The hash of the leader's outputs, as it was after an earlier entry.
+type CheckT struct {
+	Entry uint64 `json:"entry"`
+	Hash  uint64 `json:"hash"`
+}
+
+func (t *CheckT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
+	if t == nil {
+		return 0
+	}
+	return CreateCheck(builder, t.Entry, t.Hash)
+}
+func (rcv *Check) UnPackTo(t *CheckT) {
+	t.Entry = rcv.Entry()
+	t.Hash = rcv.Hash()
+}
+
+func (rcv *Check) UnPack() *CheckT {
+	if rcv == nil {
+		return nil
+	}
+	t := &CheckT{}
+	rcv.UnPackTo(t)
+	return t
+}
+
+type Check struct {
+	_tab flatbuffers.Struct
+}
+
+func (rcv *Check) Init(buf []byte, i flatbuffers.UOffsetT) {
+	rcv._tab.Bytes = buf
+	rcv._tab.Pos = i
+}
+
+func (rcv *Check) Table() flatbuffers.Table {
+	return rcv._tab.Table
+}
+
+// / How many entries had been accepted by then.
+func (rcv *Check) Entry() uint64 {
+	return rcv._tab.GetUint64(rcv._tab.Pos + flatbuffers.UOffsetT(0))
+}
+
+// / How many entries had been accepted by then.
+func (rcv *Check) MutateEntry(n uint64) bool {
+	return rcv._tab.MutateUint64(rcv._tab.Pos+flatbuffers.UOffsetT(0), n)
+}
+
+func (rcv *Check) Hash() uint64 {
+	return rcv._tab.GetUint64(rcv._tab.Pos + flatbuffers.UOffsetT(8))
+}
+func (rcv *Check) MutateHash(n uint64) bool {
+	return rcv._tab.MutateUint64(rcv._tab.Pos+flatbuffers.UOffsetT(8), n)
+}
+
+func CreateCheck(builder *flatbuffers.Builder, entry uint64, hash uint64) flatbuffers.UOffsetT {
+	builder.Prep(8, 16)
+	builder.PrependUint64(hash)
+	builder.PrependUint64(entry)
+	return builder.Offset()
+}
+
+// / An operator's order. It takes effect before the entry's messages.
+type CommandT struct {
+	UpgradeTo uint32 `json:"upgrade_to"`
+	Roster    string `json:"roster"`
+	Suspend   bool   `json:"suspend"`
+	Resume    bool   `json:"resume"`
+	Verify    bool   `json:"verify"`
+}
+
+func (t *CommandT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
+	if t == nil {
+		return 0
+	}
+	rosterOffset := flatbuffers.UOffsetT(0)
+	if t.Roster != "" {
+		rosterOffset = builder.CreateString(t.Roster)
+	}
+	CommandStart(builder)
+	CommandAddUpgradeTo(builder, t.UpgradeTo)
+	CommandAddRoster(builder, rosterOffset)
+	CommandAddSuspend(builder, t.Suspend)
+	CommandAddResume(builder, t.Resume)
+	CommandAddVerify(builder, t.Verify)
+	return CommandEnd(builder)
+}
+
+func (rcv *Command) UnPackTo(t *CommandT) {
+	t.UpgradeTo = rcv.UpgradeTo()
+	t.Roster = string(rcv.Roster())
+	t.Suspend = rcv.Suspend()
+	t.Resume = rcv.Resume()
+	t.Verify = rcv.Verify()
+}
+
+func (rcv *Command) UnPack() *CommandT {
+	if rcv == nil {
+		return nil
+	}
+	t := &CommandT{}
+	rcv.UnPackTo(t)
+	return t
+}
+
+type Command struct {
+	_tab flatbuffers.Table
+}
+
+func GetRootAsCommand(buf []byte, offset flatbuffers.UOffsetT) *Command {
+	n := flatbuffers.GetUOffsetT(buf[offset:])
+	x := &Command{}
+	x.Init(buf, n+offset)
+	return x
+}
+
+func FinishCommandBuffer(builder *flatbuffers.Builder, offset flatbuffers.UOffsetT) {
+	builder.Finish(offset)
+}
+
+func GetSizePrefixedRootAsCommand(buf []byte, offset flatbuffers.UOffsetT) *Command {
+	n := flatbuffers.GetUOffsetT(buf[offset+flatbuffers.SizeUint32:])
+	x := &Command{}
+	x.Init(buf, n+offset+flatbuffers.SizeUint32)
+	return x
+}
+
+func FinishSizePrefixedCommandBuffer(builder *flatbuffers.Builder, offset flatbuffers.UOffsetT) {
+	builder.FinishSizePrefixed(offset)
+}
+
+func (rcv *Command) Init(buf []byte, i flatbuffers.UOffsetT) {
+	rcv._tab.Bytes = buf
+	rcv._tab.Pos = i
+}
+
+func (rcv *Command) Table() flatbuffers.Table {
+	return rcv._tab
+}
+
+func (rcv *Command) UpgradeTo() uint32 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(4))
+	if o != 0 {
+		return rcv._tab.GetUint32(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+func (rcv *Command) MutateUpgradeTo(n uint32) bool {
+	return rcv._tab.MutateUint32Slot(4, n)
+}
+
+// / Replaces the member list, which the machine keeps and does not read.
+func (rcv *Command) Roster() []byte {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
+	if o != 0 {
+		return rcv._tab.ByteVector(o + rcv._tab.Pos)
+	}
+	return nil
+}
+
+// / Replaces the member list, which the machine keeps and does not read.
+func (rcv *Command) Suspend() bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(8))
+	if o != 0 {
+		return rcv._tab.GetBool(o + rcv._tab.Pos)
+	}
+	return false
+}
+
+func (rcv *Command) MutateSuspend(n bool) bool {
+	return rcv._tab.MutateBoolSlot(8, n)
+}
+
+func (rcv *Command) Resume() bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(10))
+	if o != 0 {
+		return rcv._tab.GetBool(o + rcv._tab.Pos)
+	}
+	return false
+}
+
+func (rcv *Command) MutateResume(n bool) bool {
+	return rcv._tab.MutateBoolSlot(10, n)
+}
+
+// / Asks each replica for a hash of its state after this entry.
+func (rcv *Command) Verify() bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(12))
+	if o != 0 {
+		return rcv._tab.GetBool(o + rcv._tab.Pos)
+	}
+	return false
+}
+
+// / Asks each replica for a hash of its state after this entry.
+func (rcv *Command) MutateVerify(n bool) bool {
+	return rcv._tab.MutateBoolSlot(12, n)
+}
+
+func CommandStart(builder *flatbuffers.Builder) {
+	builder.StartObject(5)
+}
+func CommandAddUpgradeTo(builder *flatbuffers.Builder, upgradeTo uint32) {
+	builder.PrependUint32Slot(0, upgradeTo, 0)
+}
+func CommandAddRoster(builder *flatbuffers.Builder, roster flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(1, flatbuffers.UOffsetT(roster), 0)
+}
+func CommandAddSuspend(builder *flatbuffers.Builder, suspend bool) {
+	builder.PrependBoolSlot(2, suspend, false)
+}
+func CommandAddResume(builder *flatbuffers.Builder, resume bool) {
+	builder.PrependBoolSlot(3, resume, false)
+}
+func CommandAddVerify(builder *flatbuffers.Builder, verify bool) {
+	builder.PrependBoolSlot(4, verify, false)
+}
+func CommandEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()
 }
 
@@ -973,15 +1225,17 @@ func BatchEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 }
 
 type EntryT struct {
-	Term      uint64    `json:"term"`
-	Counter   uint64    `json:"counter"`
-	Sequence  uint64    `json:"sequence"`
-	Time      int64     `json:"time"`
-	Marker    *MarkerT  `json:"marker"`
-	Opens     []*OpenT  `json:"opens"`
-	Batches   []*BatchT `json:"batches"`
-	Expired   []uint64  `json:"expired"`
-	Forgotten []uint64  `json:"forgotten"`
+	Term      uint64      `json:"term"`
+	Counter   uint64      `json:"counter"`
+	Sequence  uint64      `json:"sequence"`
+	Time      int64       `json:"time"`
+	Marker    *MarkerT    `json:"marker"`
+	Opens     []*OpenT    `json:"opens"`
+	Batches   []*BatchT   `json:"batches"`
+	Expired   []uint64    `json:"expired"`
+	Forgotten []uint64    `json:"forgotten"`
+	Check     *CheckT     `json:"check"`
+	Commands  []*CommandT `json:"commands"`
 }
 
 func (t *EntryT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
@@ -1033,6 +1287,19 @@ func (t *EntryT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 		}
 		forgottenOffset = builder.EndVector(forgottenLength)
 	}
+	commandsOffset := flatbuffers.UOffsetT(0)
+	if t.Commands != nil {
+		commandsLength := len(t.Commands)
+		commandsOffsets := make([]flatbuffers.UOffsetT, commandsLength)
+		for j := 0; j < commandsLength; j++ {
+			commandsOffsets[j] = t.Commands[j].Pack(builder)
+		}
+		EntryStartCommandsVector(builder, commandsLength)
+		for j := commandsLength - 1; j >= 0; j-- {
+			builder.PrependUOffsetT(commandsOffsets[j])
+		}
+		commandsOffset = builder.EndVector(commandsLength)
+	}
 	EntryStart(builder)
 	EntryAddTerm(builder, t.Term)
 	EntryAddCounter(builder, t.Counter)
@@ -1043,6 +1310,9 @@ func (t *EntryT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	EntryAddBatches(builder, batchesOffset)
 	EntryAddExpired(builder, expiredOffset)
 	EntryAddForgotten(builder, forgottenOffset)
+	checkOffset := t.Check.Pack(builder)
+	EntryAddCheck(builder, checkOffset)
+	EntryAddCommands(builder, commandsOffset)
 	return EntryEnd(builder)
 }
 
@@ -1075,6 +1345,14 @@ func (rcv *Entry) UnPackTo(t *EntryT) {
 	t.Forgotten = make([]uint64, forgottenLength)
 	for j := 0; j < forgottenLength; j++ {
 		t.Forgotten[j] = rcv.Forgotten(j)
+	}
+	t.Check = rcv.Check(nil).UnPack()
+	commandsLength := rcv.CommandsLength()
+	t.Commands = make([]*CommandT, commandsLength)
+	for j := 0; j < commandsLength; j++ {
+		x := Command{}
+		rcv.Commands(&x, j)
+		t.Commands[j] = x.UnPack()
 	}
 }
 
@@ -1285,8 +1563,41 @@ func (rcv *Entry) MutateForgotten(j int, n uint64) bool {
 	return false
 }
 
+func (rcv *Entry) Check(obj *Check) *Check {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(22))
+	if o != 0 {
+		x := o + rcv._tab.Pos
+		if obj == nil {
+			obj = new(Check)
+		}
+		obj.Init(rcv._tab.Bytes, x)
+		return obj
+	}
+	return nil
+}
+
+func (rcv *Entry) Commands(obj *Command, j int) bool {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(24))
+	if o != 0 {
+		x := rcv._tab.Vector(o)
+		x += flatbuffers.UOffsetT(j) * 4
+		x = rcv._tab.Indirect(x)
+		obj.Init(rcv._tab.Bytes, x)
+		return true
+	}
+	return false
+}
+
+func (rcv *Entry) CommandsLength() int {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(24))
+	if o != 0 {
+		return rcv._tab.VectorLen(o)
+	}
+	return 0
+}
+
 func EntryStart(builder *flatbuffers.Builder) {
-	builder.StartObject(9)
+	builder.StartObject(11)
 }
 func EntryAddTerm(builder *flatbuffers.Builder, term uint64) {
 	builder.PrependUint64Slot(0, term, 0)
@@ -1326,6 +1637,15 @@ func EntryAddForgotten(builder *flatbuffers.Builder, forgotten flatbuffers.UOffs
 }
 func EntryStartForgottenVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
 	return builder.StartVector(8, numElems, 8)
+}
+func EntryAddCheck(builder *flatbuffers.Builder, check flatbuffers.UOffsetT) {
+	builder.PrependStructSlot(9, flatbuffers.UOffsetT(check), 0)
+}
+func EntryAddCommands(builder *flatbuffers.Builder, commands flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(10, flatbuffers.UOffsetT(commands), 0)
+}
+func EntryStartCommandsVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
+	return builder.StartVector(4, numElems, 4)
 }
 func EntryEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()
@@ -1505,7 +1825,7 @@ func (rcv *Hello) MutateEvents(n bool) bool {
 	return rcv._tab.MutateBoolSlot(10, n)
 }
 
-// / Where delivery resumes.
+// / Where delivery resumes: after this many results, and these events.
 func (rcv *Hello) ResultsReceived() uint64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(12))
 	if o != 0 {
@@ -1514,7 +1834,7 @@ func (rcv *Hello) ResultsReceived() uint64 {
 	return 0
 }
 
-// / Where delivery resumes.
+// / Where delivery resumes: after this many results, and these events.
 func (rcv *Hello) MutateResultsReceived(n uint64) bool {
 	return rcv._tab.MutateUint64Slot(12, n)
 }
@@ -1574,6 +1894,7 @@ type WelcomeT struct {
 	Session          uint64 `json:"session"`
 	RequestsReceived uint64 `json:"requests_received"`
 	MaxMessageSize   uint32 `json:"max_message_size"`
+	ResultsOffset    uint64 `json:"results_offset"`
 }
 
 func (t *WelcomeT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
@@ -1584,6 +1905,7 @@ func (t *WelcomeT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	WelcomeAddSession(builder, t.Session)
 	WelcomeAddRequestsReceived(builder, t.RequestsReceived)
 	WelcomeAddMaxMessageSize(builder, t.MaxMessageSize)
+	WelcomeAddResultsOffset(builder, t.ResultsOffset)
 	return WelcomeEnd(builder)
 }
 
@@ -1591,6 +1913,7 @@ func (rcv *Welcome) UnPackTo(t *WelcomeT) {
 	t.Session = rcv.Session()
 	t.RequestsReceived = rcv.RequestsReceived()
 	t.MaxMessageSize = rcv.MaxMessageSize()
+	t.ResultsOffset = rcv.ResultsOffset()
 }
 
 func (rcv *Welcome) UnPack() *WelcomeT {
@@ -1675,8 +1998,22 @@ func (rcv *Welcome) MutateMaxMessageSize(n uint32) bool {
 	return rcv._tab.MutateUint32Slot(8, n)
 }
 
+// / The offset of the first result that the client lacks.
+func (rcv *Welcome) ResultsOffset() uint64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(10))
+	if o != 0 {
+		return rcv._tab.GetUint64(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+// / The offset of the first result that the client lacks.
+func (rcv *Welcome) MutateResultsOffset(n uint64) bool {
+	return rcv._tab.MutateUint64Slot(10, n)
+}
+
 func WelcomeStart(builder *flatbuffers.Builder) {
-	builder.StartObject(3)
+	builder.StartObject(4)
 }
 func WelcomeAddSession(builder *flatbuffers.Builder, session uint64) {
 	builder.PrependUint64Slot(0, session, 0)
@@ -1686,6 +2023,9 @@ func WelcomeAddRequestsReceived(builder *flatbuffers.Builder, requestsReceived u
 }
 func WelcomeAddMaxMessageSize(builder *flatbuffers.Builder, maxMessageSize uint32) {
 	builder.PrependUint32Slot(2, maxMessageSize, 0)
+}
+func WelcomeAddResultsOffset(builder *flatbuffers.Builder, resultsOffset uint64) {
+	builder.PrependUint64Slot(3, resultsOffset, 0)
 }
 func WelcomeEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()
@@ -1890,6 +2230,7 @@ func (rcv *Requests) MutateOffset(n uint64) bool {
 	return rcv._tab.MutateUint64Slot(4, n)
 }
 
+// / A count of whole results.
 func (rcv *Requests) ResultsReceived() uint64 {
 	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
 	if o != 0 {
@@ -1898,6 +2239,7 @@ func (rcv *Requests) ResultsReceived() uint64 {
 	return 0
 }
 
+// / A count of whole results.
 func (rcv *Requests) MutateResultsReceived(n uint64) bool {
 	return rcv._tab.MutateUint64Slot(6, n)
 }
@@ -2267,6 +2609,137 @@ func ClosedAddReason(builder *flatbuffers.Builder, reason flatbuffers.UOffsetT) 
 	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(reason), 0)
 }
 func ClosedEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
+	return builder.EndObject()
+}
+
+// / News of the cluster. It follows Welcome, and comes again when it changes.
+type NoticeT struct {
+	Members  []string `json:"members"`
+	Refusing string   `json:"refusing"`
+}
+
+func (t *NoticeT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
+	if t == nil {
+		return 0
+	}
+	membersOffset := flatbuffers.UOffsetT(0)
+	if t.Members != nil {
+		membersLength := len(t.Members)
+		membersOffsets := make([]flatbuffers.UOffsetT, membersLength)
+		for j := 0; j < membersLength; j++ {
+			membersOffsets[j] = builder.CreateString(t.Members[j])
+		}
+		NoticeStartMembersVector(builder, membersLength)
+		for j := membersLength - 1; j >= 0; j-- {
+			builder.PrependUOffsetT(membersOffsets[j])
+		}
+		membersOffset = builder.EndVector(membersLength)
+	}
+	refusingOffset := flatbuffers.UOffsetT(0)
+	if t.Refusing != "" {
+		refusingOffset = builder.CreateString(t.Refusing)
+	}
+	NoticeStart(builder)
+	NoticeAddMembers(builder, membersOffset)
+	NoticeAddRefusing(builder, refusingOffset)
+	return NoticeEnd(builder)
+}
+
+func (rcv *Notice) UnPackTo(t *NoticeT) {
+	membersLength := rcv.MembersLength()
+	t.Members = make([]string, membersLength)
+	for j := 0; j < membersLength; j++ {
+		t.Members[j] = string(rcv.Members(j))
+	}
+	t.Refusing = string(rcv.Refusing())
+}
+
+func (rcv *Notice) UnPack() *NoticeT {
+	if rcv == nil {
+		return nil
+	}
+	t := &NoticeT{}
+	rcv.UnPackTo(t)
+	return t
+}
+
+type Notice struct {
+	_tab flatbuffers.Table
+}
+
+func GetRootAsNotice(buf []byte, offset flatbuffers.UOffsetT) *Notice {
+	n := flatbuffers.GetUOffsetT(buf[offset:])
+	x := &Notice{}
+	x.Init(buf, n+offset)
+	return x
+}
+
+func FinishNoticeBuffer(builder *flatbuffers.Builder, offset flatbuffers.UOffsetT) {
+	builder.Finish(offset)
+}
+
+func GetSizePrefixedRootAsNotice(buf []byte, offset flatbuffers.UOffsetT) *Notice {
+	n := flatbuffers.GetUOffsetT(buf[offset+flatbuffers.SizeUint32:])
+	x := &Notice{}
+	x.Init(buf, n+offset+flatbuffers.SizeUint32)
+	return x
+}
+
+func FinishSizePrefixedNoticeBuffer(builder *flatbuffers.Builder, offset flatbuffers.UOffsetT) {
+	builder.FinishSizePrefixed(offset)
+}
+
+func (rcv *Notice) Init(buf []byte, i flatbuffers.UOffsetT) {
+	rcv._tab.Bytes = buf
+	rcv._tab.Pos = i
+}
+
+func (rcv *Notice) Table() flatbuffers.Table {
+	return rcv._tab
+}
+
+// / The address of every member.
+func (rcv *Notice) Members(j int) []byte {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(4))
+	if o != 0 {
+		a := rcv._tab.Vector(o)
+		return rcv._tab.ByteVector(a + flatbuffers.UOffsetT(j*4))
+	}
+	return nil
+}
+
+func (rcv *Notice) MembersLength() int {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(4))
+	if o != 0 {
+		return rcv._tab.VectorLen(o)
+	}
+	return 0
+}
+
+// / The address of every member.
+// / If not empty, why the cluster takes no new messages for now.
+func (rcv *Notice) Refusing() []byte {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
+	if o != 0 {
+		return rcv._tab.ByteVector(o + rcv._tab.Pos)
+	}
+	return nil
+}
+
+// / If not empty, why the cluster takes no new messages for now.
+func NoticeStart(builder *flatbuffers.Builder) {
+	builder.StartObject(2)
+}
+func NoticeAddMembers(builder *flatbuffers.Builder, members flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(members), 0)
+}
+func NoticeStartMembersVector(builder *flatbuffers.Builder, numElems int) flatbuffers.UOffsetT {
+	return builder.StartVector(4, numElems, 4)
+}
+func NoticeAddRefusing(builder *flatbuffers.Builder, refusing flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(1, flatbuffers.UOffsetT(refusing), 0)
+}
+func NoticeEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()
 }
 
