@@ -2,8 +2,8 @@
 //
 //	func main() { cli.Main(newService) }
 //
-// "node" runs one member of a cluster, and "dev" runs three in one process.
-// A binary may add commands of its own. Every flag can also be set by a
+// "node" runs one member of a cluster, "dev" runs three in one process, and
+// "replay" runs a stored log through the service. A binary may add commands of its own. Every flag can also be set by a
 // variable: --max-sessions by LOCKSTEP_MAX_SESSIONS, and so on.
 package cli
 
@@ -39,6 +39,11 @@ func WithLeaderTask(task cluster.LeaderTask) Option {
 	return func(p *program) { p.nodeOptions = append(p.nodeOptions, cluster.WithLeaderTask(task)) }
 }
 
+// WithNodeOptions gives each node these options, such as [cluster.WithTokenCheck].
+func WithNodeOptions(options ...cluster.Option) Option {
+	return func(p *program) { p.nodeOptions = append(p.nodeOptions, options...) }
+}
+
 // WithCommands adds commands. Their context ends at the first interrupt, and an
 // error that they return is printed and gives exit status 1.
 func WithCommands(commands ...*cobra.Command) Option {
@@ -66,7 +71,7 @@ func Main(newService func() service.ClusteredService, options ...Option) {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}}
-	p.root.AddCommand(p.nodeCommand(), p.devCommand())
+	p.root.AddCommand(p.nodeCommand(), p.devCommand(), p.replayCommand())
 	for _, option := range options {
 		option(p)
 	}

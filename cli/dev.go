@@ -2,10 +2,12 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -78,6 +80,14 @@ func checkDevDir(dir string) error {
 func (p *program) runCluster(ctx context.Context, config cluster.Config, addresses []string, ready func()) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
+	diverged := make(chan string, 1)
+	options := append(slices.Clone(p.nodeOptions), cluster.WithDivergenceHandler(func(report string) {
+		select {
+		case diverged <- report:
+		default:
+		}
+		stop()
+	}))
 	members := map[uint64]string{}
 	for i, address := range addresses {
 		members[uint64(i+1)] = address
@@ -89,7 +99,7 @@ func (p *program) runCluster(ctx context.Context, config cluster.Config, address
 		if err := member.Validate(); err != nil { // so it is for all, and none has started
 			return usageError{err}
 		}
-		node, err := cluster.Start(ctx, member, p.newService, p.nodeOptions...)
+		node, err := cluster.Start(ctx, member, p.newService, options...)
 		if err != nil {
 			stop()
 			_ = nodes.Wait()
@@ -100,5 +110,23 @@ func (p *program) runCluster(ctx context.Context, config cluster.Config, address
 	if dial.AwaitLeader(ctx, addresses) == nil {
 		ready()
 	}
-	return nodes.Wait()
+	if err := nodes.Wait(); len(diverged) == 0 {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, divergenceBanner, strings.Repeat("=", 78), <-diverged)
+	return errors.New("stopped, because the replicas diverged")
 }
+
+const divergenceBanner = `
+%[1]s
+THE REPLICAS HAVE DIVERGED
+
+%[2]s.
+
+The same messages gave different outputs. The usual causes are time.Now, the order
+of a map, a package variable, and a field that the snapshot leaves out.
+lockstep-vet and package servicetest find them. With --dir, "replay DIR/1" shows
+the messages. In production the member would be rebuilt, and the rest carry on.
+%[1]s
+
+`

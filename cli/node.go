@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/raft"
 )
 
 func (p *program) nodeCommand() *cobra.Command {
@@ -23,7 +24,8 @@ func (p *program) nodeCommand() *cobra.Command {
 	flags.Var(members, "members", "every member, as ID=HOST:PORT,...")
 	dir := flags.String("dir", "", "this member's data directory")
 	listen := flags.String("listen", "", "HOST:PORT to listen on, if not this member's address in the list")
-	insecure := flags.Bool("insecure", false, "listen beyond loopback, with no encryption or authentication")
+	tlsPath := flags.String("tls", "", "this member's certificate `file`, from 'lockstep certs'")
+	insecure := flags.Bool("insecure", false, "listen beyond loopback without --tls, and so with no encryption or authentication")
 	settings := addSettings(flags)
 	for _, name := range []string{"id", "members", "dir"} {
 		_ = cmd.MarkFlagRequired(name) // it fails only for an unknown flag
@@ -31,9 +33,11 @@ func (p *program) nodeCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		config := settings.parsed()
 		config.ID, config.Members, config.Dir, config.Listen, config.Insecure = *id, members, *dir, *listen, *insecure
+		config.TLS = *tlsPath
 		if err := config.Validate(); err != nil {
 			return usageError{err}
 		}
+		raft.OwnProcess()
 		node, err := cluster.Start(cmd.Context(), config, p.newService, p.nodeOptions...)
 		if err != nil {
 			return err

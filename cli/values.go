@@ -63,11 +63,34 @@ func (a *addressesValue) Set(text string) error {
 	return nil
 }
 
+// positionsValue is a flag that lists positions, and may be repeated.
+type positionsValue []uint64
+
+func (*positionsValue) Type() string   { return "list" }
+func (*positionsValue) String() string { return "" }
+
+func (p *positionsValue) Set(text string) error {
+	for _, item := range splitList(text) {
+		position, err := strconv.ParseUint(item, 10, 64)
+		if err != nil || position == 0 {
+			return fmt.Errorf("%q is not a position: write a whole number from 1 up", item)
+		}
+		*p = append(*p, position)
+	}
+	return nil
+}
+
 // sizeValue is a flag for a number of bytes, such as 4MiB.
 type sizeValue int64
 
-func (*sizeValue) Type() string     { return "size" }
-func (s *sizeValue) String() string { return humanize.IBytes(uint64(*s)) }
+func (*sizeValue) Type() string { return "size" }
+
+func (s *sizeValue) String() string {
+	if *s == 0 { // so that the help shows no default
+		return "0"
+	}
+	return humanize.IBytes(uint64(*s))
+}
 
 func (s *sizeValue) Set(text string) error {
 	size, err := humanize.ParseBytes(strings.TrimSpace(text))

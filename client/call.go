@@ -65,6 +65,8 @@ func (c *Client) awaitRoom(ctx context.Context, p *Pipeline) error {
 			return failed(ErrNotSent, c.stopped)
 		case ctx.Err() != nil:
 			return notSent(ctx, c.outage)
+		case c.refusal != nil:
+			return failed(ErrNotSent, c.refusal)
 		case c.outage == nil && c.requests.Len() < maxBuffered && (p == nil || p.sent-p.handled < p.window):
 			return nil
 		}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/internal/access"
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/dial"
 	"github.com/lockstep/lockstep/internal/outbox"
@@ -46,6 +47,7 @@ type Client struct {
 	mu      sync.Mutex
 	stopped error         // why no more requests are taken
 	outage  error         // why there is no connection, if there is none
+	refusal error         // why the cluster takes no messages for now
 	changed chan struct{} // closed when a waiting caller should look again; nil if none waits
 
 	requests outbox.Queue // those that the log may not have
@@ -79,6 +81,13 @@ func Dial(ctx context.Context, addresses []string, options ...DialOption) (*Clie
 	seeds, err := cleanAddresses(addresses)
 	if err != nil {
 		return nil, err
+	}
+	if c.options.TLSPath != "" {
+		credentials, err := access.Load(c.options.TLSPath)
+		if err != nil {
+			return nil, err
+		}
+		c.options.TLS = credentials.Dialer()
 	}
 	c.finder = dial.NewFinder(seeds, c.options)
 	_, _ = rand.Read(c.secret[:]) // it does not fail

@@ -27,6 +27,8 @@ var (
 	ErrClosed = errors.New("closed")
 	// ErrTooLarge means that a message, key or topic is past its limit.
 	ErrTooLarge = errors.New("too large")
+	// ErrDiskFull means that the cluster takes no messages until its disks have room.
+	ErrDiskFull = errors.New("disk full")
 	// ErrKeyReused means that the idempotency key was used for another message.
 	// Sending the same again cannot succeed.
 	ErrKeyReused = wire.ErrKeyReused

@@ -26,6 +26,19 @@ func WithEvents() DialOption {
 	return func(o *dial.Options) { o.Events = true }
 }
 
+// WithTLS connects with TLS. path is a file that "lockstep certs" made: a client's,
+// whose name the service sees as the principal, or just ca.pem for a client with a
+// token. It is read again when it changes. An empty path leaves connections plain.
+func WithTLS(path string) DialOption {
+	return func(o *dial.Options) { o.TLSPath = path }
+}
+
+// WithToken authenticates the client by the cluster's token check. token is asked
+// at each connection, so it can renew one that expires. Its principal must not change.
+func WithToken(token func() string) DialOption {
+	return func(o *dial.Options) { o.Token = token }
+}
+
 // CallOption is an option of [Client.Call].
 type CallOption func(*callOptions)
 

@@ -2,6 +2,7 @@ package client
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
@@ -21,6 +22,8 @@ func (c *Client) read(l link) error {
 			err = c.receiveResults(header, body)
 		case *fb.EventsT:
 			err = c.receiveEvents(header, body)
+		case *fb.NoticeT:
+			c.receiveNotice(header)
 		case *fb.ClosedT:
 			_ = l.Write(&fb.GoodbyeT{}, nil) // without it the cluster forgets the session later
 			err = closeCause(service.CloseReason(header.Reason))
@@ -42,6 +45,16 @@ func closeCause(reason service.CloseReason) error {
 		return ErrClosed
 	}
 	return &SessionEndedError{Reason: reason}
+}
+
+func (c *Client) receiveNotice(notice *fb.NoticeT) {
+	c.finder.SetMembers(notice.Members)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.refusal = nil; notice.Refusing != "" {
+		c.refusal = fmt.Errorf("%w: %s", ErrDiskFull, notice.Refusing)
+	}
+	c.announceChange()
 }
 
 func (c *Client) receiveEvents(header *fb.EventsT, body []byte) error {

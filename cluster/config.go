@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"os"
 	"slices"
 	"time"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/machine"
+	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/raft"
 )
 
@@ -25,12 +25,16 @@ type Config struct {
 	// Dir is its data directory: missing or empty at first, and its own after that.
 	Dir string
 	// Members gives each member's HOST:PORT, as members and clients reach it.
-	// The ids are fixed when the cluster is founded. The addresses may change.
+	// A new cluster is founded by exactly these. After that it keeps its own list,
+	// and this need only have the member itself, and says where else to look for others.
 	Members map[uint64]string
 
 	// Listen is the address to listen on, if it differs from Members[ID].
 	Listen string
-	// Insecure allows listening beyond loopback, where anyone who can reach the
+	// TLS is the path of this member's certificate, as "lockstep certs" made it.
+	// It is read again when it changes.
+	TLS string
+	// Insecure allows listening beyond loopback without TLS, where anyone who can reach the
 	// port can read and change everything.
 	Insecure bool
 	// MaxConnections limits client connections. Default: 10,000, or half the
@@ -44,6 +48,17 @@ type Config struct {
 	// SnapshotAfter is how many bytes of log lie between snapshots, unless the
 	// last snapshot was larger. Default: 64 MiB.
 	SnapshotAfter int64
+	// Archive, if set, is a directory that gets the log before compaction removes it.
+	Archive string
+	// MinFreeDisk is how many bytes must stay free, beyond room for a snapshot, for
+	// messages to be taken. Default: 512 MiB, or a tenth of a smaller file system.
+	MinFreeDisk int64
+	// HangTimeout is how long one callback may run before the node names it and
+	// stops leading. Default: 5 s.
+	HangTimeout time.Duration
+	// Skip lists positions whose callbacks are left out, to get past one that
+	// crashes or hangs. Every member needs the same list.
+	Skip []uint64
 	// Limits apply while this member leads.
 	Limits Limits
 	// Log gets the node's and the service's lines. Default: standard error, from info up.
@@ -83,6 +98,7 @@ func (c Config) WithDefaults() Config {
 	c.MaxConnections = cmp.Or(c.MaxConnections, min(10_000, openFileLimit()/2))
 	c.ElectionTimeout = cmp.Or(c.ElectionTimeout, 300*time.Millisecond)
 	c.MaxClockSkew = cmp.Or(c.MaxClockSkew, 2*time.Second)
+	c.HangTimeout = cmp.Or(c.HangTimeout, 5*time.Second)
 	c.SnapshotAfter = cmp.Or(c.SnapshotAfter, 64<<20)
 	c.Limits = Limits(machine.Limits(c.Limits).WithDefaults())
 	if c.Log == nil {
@@ -117,6 +133,12 @@ func (c Config) checked() (_ Config, err error) {
 		return c, fmt.Errorf("the election timeout of %v is out of range: choose from %v to 30s", c.ElectionTimeout, raft.MinElectionTimeout)
 	case c.MaxClockSkew < time.Second:
 		return c, fmt.Errorf("the clock skew limit of %v is out of range: choose at least 1s", c.MaxClockSkew)
+	case c.HangTimeout < 100*time.Millisecond:
+		return c, fmt.Errorf("the hang timeout of %v is out of range: choose at least 100ms", c.HangTimeout)
+	case c.MinFreeDisk < 0:
+		return c, fmt.Errorf("a disk reserve of %d bytes is out of range: choose a size above zero", c.MinFreeDisk)
+	case len(c.Members) > membership.MaxMembers:
+		return c, fmt.Errorf("%d members are past the limit of %d", len(c.Members), membership.MaxMembers)
 	case c.SnapshotAfter < 4<<10 || c.SnapshotAfter > 1<<40:
 		return c, fmt.Errorf("a snapshot after every %d bytes is out of range: choose from 4 KiB to 1 TiB", c.SnapshotAfter)
 	}
@@ -134,15 +156,12 @@ func cleanMembers(members map[uint64]string) (map[uint64]string, error) {
 	}
 	cleaned, owners := map[uint64]string{}, map[string]uint64{}
 	for _, id := range slices.Sorted(maps.Keys(members)) {
-		address, err := conn.CleanAddress(members[id])
-		host, _, _ := net.SplitHostPort(address)
+		address, err := conn.CleanReachable(members[id])
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("member %d: %w", id, err)
 		case id == 0:
 			return nil, errors.New("a member has the id 0: number members from 1")
-		case host == "" || net.ParseIP(host).IsUnspecified():
-			return nil, fmt.Errorf("member %d: %s names no host: give the address at which others reach it", id, address)
 		case owners[address] != 0:
 			return nil, fmt.Errorf("members %d and %d have the same address, %s: give each its own", owners[address], id, address)
 		}

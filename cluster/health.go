@@ -4,6 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/lockstep/lockstep/internal/peers"
 )
 
 const (
@@ -13,48 +17,128 @@ const (
 	alarmPatience = 2 * time.Second
 )
 
-// alarms says what is wrong now.
+// alarms says what is wrong now. Each keeps its words while it lasts.
 func (n *Node) alarms(m *member) []string {
-	alarms := n.peers.Problems(m.clusterID)
+	alarms := append(n.peers.Problems(), n.divergenceAlarms(m)...)
+	raise := func(format string, args ...any) { alarms = append(alarms, fmt.Sprintf(format, args...)) }
 	if alarm, raised := m.compactor.Alarm(); raised {
-		alarms = append(alarms, alarm)
+		raise("%s", alarm)
+	}
+	if hang := m.replica.Hang(); hang != nil {
+		raise("%v", hang)
+	}
+	if problem := n.credentials.Problem(); problem != nil {
+		raise("%v", problem)
+	}
+	progress := m.replica.Progress()
+	if progress.LeftOut > m.clearedPanics.Load() {
+		raise("the service has panicked, or had a callback skipped: the log has the details; fix it, and clear this alarm")
+	}
+	if progress.Suspended {
+		raise("the cluster is suspended: run 'lockstep resume'")
+	}
+	if n.disk.State().Low {
+		raise("the disk is nearly full: free some space")
 	}
 	// With too few readings the clock is not trusted either, but is not to blame.
-	if now, trusted := n.readClock(m); !trusted && n.peers.Contradict(m.clusterID, now, n.config.MaxClockSkew) {
-		alarms = append(alarms, fmt.Sprintf("this member's clock is not within %v of a majority's, so it cannot lead: set the clocks", n.config.MaxClockSkew))
+	if now, trusted := n.readClock(); !trusted && n.peers.Contradict(now, n.config.MaxClockSkew) {
+		raise("this member's clock is not within %v of a majority's, so it cannot lead: set the clocks", n.config.MaxClockSkew)
 	}
 	return alarms
 }
 
-// reportHealth logs alarms as they come and go, and each new leader, until the node stops.
+func (n *Node) divergenceAlarms(m *member) (alarms []string) {
+	if incident := m.guard.Incident(); incident != nil {
+		alarms = append(alarms, incident.Describe(n.config.ID))
+	}
+	for listed, report := range n.peers.All() {
+		if report.Incident != nil {
+			alarms = append(alarms, report.Incident.Describe(listed.ID))
+		}
+	}
+	if m.replica.Fenced() && n.soundVoter() == 0 {
+		alarms = append(alarms, "only fenced members can be reached: start a sound one, or pick one with 'lockstep reference ID'")
+	}
+	return alarms
+}
+
+// soundVoter returns another voter that is running and not fenced, or 0.
+func (n *Node) soundVoter() uint64 {
+	for listed, report := range n.peers.All() {
+		if listed.Voter && isRunning(report) && !report.Fenced {
+			return listed.ID
+		}
+	}
+	return 0
+}
+
+// reportHealth logs alarms as they come and go, and each new leader and roster, until the node stops.
 func (n *Node) reportHealth(m *member) {
 	ticker := time.NewTicker(healthInterval)
 	defer ticker.Stop()
 	age := map[string]time.Duration{}
-	var followedTerm uint64
+	followedTerm, rosterVersion := uint64(0), n.candidate().Roster.Version
 	for {
 		select {
 		case <-ticker.C:
 		case <-n.life.Done():
 			return
 		}
-		if leader, term := m.leader(); leader != 0 && leader != n.config.ID && term != followedTerm {
+		if leader, term := n.leader(m); leader != 0 && leader != n.config.ID && term != followedTerm {
 			followedTerm = term
 			n.log.Info().Uint64("leader", leader).Uint64("term", term).Msg("following")
 		}
-		alarms := n.alarms(m)
-		for _, alarm := range alarms {
-			if age[alarm] += healthInterval; age[alarm] == alarmPatience {
-				n.log.Warn().Msg(alarm)
-			}
+		if roster := n.candidate().Roster; roster.Version != rosterVersion {
+			rosterVersion = roster.Version
+			n.log.Info().Msgf("the members are now: %v", roster)
 		}
-		for alarm := range age {
-			if !slices.Contains(alarms, alarm) {
-				if age[alarm] >= alarmPatience {
-					n.log.Info().Msg("no longer so: " + alarm)
-				}
-				delete(age, alarm)
-			}
+		n.logAlarms(n.alarms(m), age)
+	}
+}
+
+func (n *Node) logAlarms(alarms []string, age map[string]time.Duration) {
+	for _, alarm := range alarms {
+		if age[alarm] += healthInterval; age[alarm] == alarmPatience {
+			n.log.Warn().Msg(alarm)
 		}
 	}
+	for alarm := range age {
+		if !slices.Contains(alarms, alarm) {
+			if age[alarm] >= alarmPatience {
+				n.log.Info().Msg("no longer so: " + alarm)
+			}
+			delete(age, alarm)
+		}
+	}
+}
+
+// watchDisk stops the log from growing before the disk is full, until the node stops.
+func (n *Node) watchDisk(m *member) {
+	for {
+		state, next := n.disk.Look(m.replica.Progress().Snapshot.Size)
+		m.host.Refuse(state.Full)
+		n.announce(m)
+		select {
+		case <-time.After(next):
+		case <-n.life.Done():
+			return
+		}
+	}
+}
+
+// diskRefusal says why a leader takes no messages, or is empty.
+func (n *Node) diskRefusal() string {
+	if state := n.disk.State(); state.Low {
+		return fmt.Sprintf("member %d needs %s free on its disk", n.config.ID, humanize.IBytes(uint64(state.Needed)))
+	}
+	var low []uint64
+	for listed, report := range n.peers.All() {
+		if listed.Voter && report.Reachable && report.Disk.Low {
+			low = append(low, listed.ID)
+		}
+	}
+	if len(low) > 0 && !n.peers.Majority(func(report *peers.Report) bool { return report.Reachable && !report.Disk.Low }) {
+		return fmt.Sprintf("the members %v have too little room on their disks", low)
+	}
+	return ""
 }

@@ -1,152 +1,216 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"net"
+	"path/filepath"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/ingress"
+	"github.com/lockstep/lockstep/internal/breadcrumb"
 	"github.com/lockstep/lockstep/internal/compaction"
 	"github.com/lockstep/lockstep/internal/conn"
+	"github.com/lockstep/lockstep/internal/divergence"
+	"github.com/lockstep/lockstep/internal/durable"
+	"github.com/lockstep/lockstep/internal/history"
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/raft"
-)
-
-const (
-	defaultGroupID = 1
-
-	foundingCheckInterval = 10 * time.Millisecond
-	// foundingPatience is how long a reason to wait must last before it is logged.
-	foundingPatience = time.Second
+	"github.com/lockstep/lockstep/internal/rebuild"
+	"github.com/lockstep/lockstep/internal/replica"
+	"github.com/lockstep/lockstep/internal/signal"
 )
 
 // member is the parts of a node that exist once it belongs to a cluster.
 type member struct {
 	clusterID string
-	founding  *membership.Founding
+	replicaID uint64
+
+	trail     *breadcrumb.Trail
+	replica   *replica.Replica
+	guard     *divergence.Guard
 	host      *raft.Host
 	group     *raft.Group
 	ingress   *ingress.Ingress
 	compactor *compaction.Compactor
+
+	stopWatchdog func()
+	handovers    chan handover
+	// changing is held from reading the roster to committing the next.
+	changing      sync.Mutex
+	rosterChanged signal.Signal
+	learnt        atomic.Pointer[string] // the last roster taken from the replica
+	clearedPanics atomic.Uint64
 }
 
-// found waits until the node's empty directory can join a new cluster, and joins it.
-func (n *Node) found() error {
-	self := *n.self.Load()
-	var reported string
-	for started := time.Now(); ; {
-		founding, waiting, err := membership.Decide(self, n.peers.Candidates())
-		if err != nil {
-			return err
-		}
-		if founding != nil {
-			if err := n.dir.Join(founding); err != nil {
-				return err
-			}
-			self.Founding = founding
-			n.self.Store(&self)
-			n.log.Info().Str("cluster", founding.ClusterID()).Msg("founded the cluster")
-			return n.startRaft(n.life)
-		}
-		if waiting != reported && time.Since(started) > foundingPatience {
-			reported = waiting
-			n.log.Info().Msgf("a new cluster needs all its members: %s", waiting)
-		}
-		select {
-		case <-time.After(foundingCheckInterval):
-		case <-n.life.Done():
-			return nil
-		}
-	}
+func (n *Node) rebuildConfig() rebuild.Config {
+	return rebuild.Config{NewService: n.newService, Log: n.log, Controls: machine.Controls{Skip: n.config.Skip}, ScratchDir: n.config.Dir}
 }
 
-func (n *Node) startRaft(ctx context.Context) (err error) {
-	identity := n.dir.Identity()
-	if members := identity.Founding.Members(); !slices.Equal(members, n.config.memberIDs()) {
-		return fmt.Errorf("the cluster in %s has the members %v, not %v: list exactly those", n.config.Dir, members, n.config.memberIDs())
+func (n *Node) startMember(ctx context.Context) (err error) {
+	n.dirMu.Lock()
+	identity, dir := n.dir.Identity(), n.dir.RaftDir()
+	n.dirMu.Unlock()
+	m := &member{clusterID: identity.ClusterID, replicaID: identity.Replica, handovers: make(chan handover), rosterChanged: signal.New()}
+	m.learnt.Store(new(""))
+	if err = n.startReplica(m, dir); err == nil {
+		err = n.startRaft(ctx, m, identity, dir)
 	}
-	m := &member{clusterID: identity.ClusterID, founding: identity.Founding}
-	self, _ := m.founding.ByMember(n.config.ID)
+	if err == nil {
+		err = n.wire(m, identity.Founding)
+	}
+	if err != nil {
+		_ = m.close() // the error at hand matters more
+		return err
+	}
+	// Only now are other members' messages let in, so a replica never votes
+	// before its directory says that it must remember having done so.
+	n.member.Store(m)
+	n.work(m.guard.Run)
+	n.workers.Go(func() { m.compactor.Run(n.life) })
+	n.workers.Go(func() { n.followLeadership(m) })
+	n.workers.Go(func() { n.reportHealth(m) })
+	n.workers.Go(func() { n.watchDisk(m) })
+	return nil
+}
+
+func (n *Node) startReplica(m *member, dir string) (err error) {
+	if err := durable.MakeDir(dir); err != nil {
+		return err
+	}
+	if m.trail, err = breadcrumb.Open(filepath.Join(dir, "running")); err != nil {
+		return fmt.Errorf("cannot write to the data directory: %w", err)
+	}
+	if died := m.trail.Died; died != 0 && !slices.Contains(n.config.Skip, died) {
+		if m.trail.Repeated { // the next start tries again, in case it was only slow
+			return fmt.Errorf("the last two runs both ended inside the callback at position %d, so the service crashes or hangs there: "+
+				"see it with 'replay --until %[1]d', and get past it by starting every member with --skip %[1]d", died)
+		}
+		n.log.Warn().Uint64("position", died).Msgf("the last run ended inside the callback at position %d: "+
+			"if the service crashed or hung there it will again, and starting every member with --skip %[1]d gets past it", died)
+	}
+	config := replica.Config{Config: n.rebuildConfig(), Fail: n.stop, Applied: n.metrics.Apply.Observe}
+	config.Controls.Running = m.trail.Running()
+	if m.replica, err = replica.New(config); err != nil {
+		return err
+	}
+	// The watchdog outlives the node's life, since stopping may be what hangs.
+	ctx, cancel := context.WithCancel(context.Background())
+	var watchdog sync.WaitGroup
+	watchdog.Go(func() { m.replica.Watchdog(ctx, n.config.HangTimeout) })
+	m.stopWatchdog = func() { cancel(); watchdog.Wait() }
+	m.guard, err = divergence.NewGuard(n.guardConfig(m, filepath.Join(dir, divergence.FileName)))
+	return err
+}
+
+func (n *Node) startRaft(ctx context.Context, m *member, identity membership.Identity, dir string) (err error) {
 	m.host, err = raft.StartHost(raft.Config{
-		Dir:       n.dir.RaftDir(),
+		Dir:       dir,
 		ClusterID: m.clusterID,
-		ReplicaID: self.Replica,
-		Resolve: func(replicaID uint64) (string, bool) {
-			founder, ok := m.founding.ByReplica(replicaID)
-			return n.config.Members[founder.Member], ok
+		ReplicaID: m.replicaID,
+		Dial: func(ctx context.Context, replicaID uint64, endpoint conn.Endpoint) (net.Conn, error) {
+			return n.dialReplica(ctx, m, replicaID, endpoint)
 		},
 		ElectionTimeout: n.config.ElectionTimeout,
+		Synced:          n.metrics.Sync.Observe,
 		Fail:            n.stop,
 		Log:             n.log,
 	})
 	if err != nil {
-		return fmt.Errorf("%w: %s", err, membership.RestoreAdvice)
-	}
-	if m.group, err = n.startGroup(ctx, m.host); err != nil {
-		_ = m.host.Close()
 		return err
 	}
-	n.wire(m)
-	// Only now are other members' messages let in, so a replica never votes
-	// before its directory says that it must remember having done so.
-	n.member.Store(m)
-	n.workers.Go(func() { m.compactor.Run(n.life) })
-	n.workers.Go(func() { n.followLeadership(m) })
-	n.workers.Go(func() { n.reportHealth(m) })
-	return nil
-}
-
-func (n *Node) startGroup(ctx context.Context, host *raft.Host) (*raft.Group, error) {
-	identity := n.dir.Identity()
-	config := raft.GroupConfig{ID: defaultGroupID, State: n.replica}
+	config := raft.GroupConfig{ID: raft.DefaultGroupID, State: m.replica}
 	_, config.Existing = identity.Groups[conn.DefaultGroup]
 	for _, founder := range identity.Founding.Founders {
 		config.Founders = append(config.Founders, founder.Replica)
 	}
-	group, err := host.StartGroup(ctx, config)
+	m.group, err = m.host.StartGroup(ctx, config)
 	switch {
 	case n.life.Err() != nil: // the replica could not load its snapshot
-		return nil, context.Cause(n.life)
+		return context.Cause(n.life)
 	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case err != nil:
-		return nil, fmt.Errorf("%w: %s", err, membership.RestoreAdvice)
-	case !config.Existing:
-		return group, n.dir.AddGroup(conn.DefaultGroup, defaultGroupID)
+		return context.Cause(ctx)
+	case err != nil || config.Existing:
+		return err
 	default:
-		return group, nil
+		return n.changeIdentity(func() error { return n.dir.AddGroup(conn.DefaultGroup, raft.DefaultGroupID) })
 	}
 }
 
-func (n *Node) wire(m *member) {
+func (n *Node) dialReplica(ctx context.Context, m *member, replicaID uint64, endpoint conn.Endpoint) (net.Conn, error) {
+	listed, ok := n.roster(m).ByReplica(replicaID)
+	if !ok {
+		return nil, fmt.Errorf("replica %d is not in the roster", replicaID)
+	}
+	if endpoint == conn.RaftSnapshot && m.replica.Unsettled() != nil {
+		return nil, errors.New("this member's snapshot may not be sound")
+	}
+	request := conn.Request{Endpoint: endpoint, ClusterID: m.clusterID, From: n.config.ID, Replica: replicaID}
+	socket, _, err := conn.Dial(ctx, n.peers.Address(listed.ID), n.credentials.Dialer(), request)
+	return socket, err
+}
+
+func (n *Node) wire(m *member, founding *membership.Founding) (err error) {
 	m.ingress = ingress.New(ingress.Config{
 		Group:          m.group,
-		Replica:        n.replica,
-		Clock:          func() (time.Time, bool) { return n.readClock(m) },
+		Replica:        m.replica,
+		Clock:          n.readClock,
+		Committed:      n.metrics.Commit.Observe,
 		Log:            n.log,
 		ClusterID:      m.clusterID,
-		ServiceVersion: m.founding.ServiceVersion,
+		ServiceVersion: founding.ServiceVersion,
+		Restored:       founding.Restored != "",
 		Limits:         machine.Limits(n.config.Limits),
 	})
-	members := m.founding.Members()
 	m.compactor = &compaction.Compactor{
-		Policy: compaction.Policy{
-			Floor:   uint64(n.config.SnapshotAfter),
-			Rank:    uint64(slices.Index(members, n.config.ID)),
-			Members: uint64(len(members)),
+		Policy:  compaction.Policy{Floor: uint64(n.config.SnapshotAfter)},
+		Group:   m.group,
+		Replica: m.replica,
+		Others: func() (rank, members, applied uint64) {
+			all := n.candidate().Roster.Members
+			at := slices.IndexFunc(all, func(listed membership.Member) bool { return listed.ID == n.config.ID })
+			return uint64(max(at, 0)), uint64(len(all)), n.peers.LeastApplied()
 		},
-		Group:         m.group,
-		Replica:       n.replica,
-		OthersApplied: func() uint64 { return n.peers.LeastApplied(m.clusterID) },
-		Log:           n.log,
+		HasRoom: func() bool { return n.disk.HasRoomFor(m.replica.Progress().Snapshot.Size) },
+		Took:    func(d time.Duration) { n.metrics.Snapshot.Observe(d) },
+		Log:     n.log,
 	}
+	if n.config.Archive != "" {
+		dir := filepath.Join(n.config.Archive, m.clusterID, fmt.Sprint("member-", n.config.ID))
+		if err = durable.MakeDir(dir); err == nil {
+			m.compactor.Archive, err = history.OpenArchive(dir)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot use the archive: %w", err)
+		}
+	}
+	return nil
+}
+
+// close undoes as much as startMember has done.
+func (m *member) close() (err error) {
+	if m.host != nil {
+		err = m.host.Close()
+	}
+	if m.replica != nil {
+		m.replica.Close() // no callback runs after this
+		m.stopWatchdog()
+	}
+	if m.trail != nil {
+		err = cmp.Or(err, m.trail.Close())
+	}
+	return err
 }
 
 // leader returns the member that this one believes to lead, or 0, and the term.
-func (m *member) leader() (memberID, term uint64) {
+func (n *Node) leader(m *member) (memberID, term uint64) {
 	replicaID, term := m.group.Leader()
-	founder, _ := m.founding.ByReplica(replicaID)
-	return founder.Member, term
+	listed, _ := n.candidate().Roster.ByReplica(replicaID)
+	return listed.ID, term
 }

@@ -6,41 +6,68 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/rs/zerolog"
 
+	"github.com/lockstep/lockstep/internal/access"
+	"github.com/lockstep/lockstep/internal/disk"
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/internal/membership"
+	"github.com/lockstep/lockstep/internal/metrics"
 	"github.com/lockstep/lockstep/internal/peers"
-	"github.com/lockstep/lockstep/internal/replica"
+	"github.com/lockstep/lockstep/internal/rpc"
 	"github.com/lockstep/lockstep/service"
 )
+
+// hangCheckInterval is how often a node that is stopping looks for a hang, which it cannot wait for.
+const hangCheckInterval = 100 * time.Millisecond
 
 var errClosed = errors.New("the node was closed")
 
 // Option is an option of [Start].
 type Option func(*Node)
 
+// WithDivergenceHandler calls handle each time that this member is fenced, with a
+// line that says where its outputs differed. handle must not wait for the node.
+func WithDivergenceHandler(handle func(report string)) Option {
+	return func(n *Node) { n.onDivergence = handle }
+}
+
 // Node is a running member.
 type Node struct {
-	config  Config
-	log     zerolog.Logger
-	tasks   []LeaderTask
-	dir     *membership.Directory
-	replica *replica.Replica
-	peers   *peers.Set
-	port    *port
+	config     Config
+	log        zerolog.Logger
+	newService func() service.ClusteredService
 
-	self   atomic.Pointer[membership.Candidate]
-	member atomic.Pointer[member] // nil until Raft is running
+	tasks        []LeaderTask
+	checkToken   TokenCheck
+	onDivergence func(string)
 
-	life    context.Context // its cause is why the node stops
-	stop    context.CancelCauseFunc
-	workers sync.WaitGroup
-	done    chan struct{}
-	err     error // set before done is closed
+	credentials *access.Credentials // nil without TLS
+	rpc         *rpc.Client
+	port        *port
+	peers       *peers.Set
+	disk        *disk.Watcher
+	metrics     *metrics.Set
+
+	dirMu sync.Mutex // guards dir, and changes of self
+	dir   *membership.Directory
+	self  atomic.Pointer[membership.Candidate]
+
+	member  atomic.Pointer[member] // nil until Raft is running
+	waiting atomic.Pointer[string] // why it is not
+
+	leave    sync.Once
+	stopping atomic.Bool
+	life     context.Context // its cause is why the node stops
+	stop     context.CancelCauseFunc
+	workers  sync.WaitGroup
+	done     chan struct{}
+	err      error // set before done is closed
 }
 
 // Start starts a member, and returns once it is listening and has loaded any
@@ -48,64 +75,85 @@ type Node struct {
 // are up; what goes wrong from then on ends the node, through [Node.Done].
 //
 // newService returns a fresh instance that shares nothing with earlier ones.
-// It is called again for each snapshot that is loaded.
+// It is called again whenever the service is rebuilt.
 func Start(ctx context.Context, config Config, newService func() service.ClusteredService, options ...Option) (*Node, error) {
 	config, err := config.checked()
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{
-		config: config,
-		log:    config.Log.With().Uint64("member", config.ID).Logger(),
-		peers:  peers.NewSet(config.ID, config.Members),
-		done:   make(chan struct{}),
-	}
+	n := &Node{config: config, log: config.Log.With().Uint64("member", config.ID).Logger(), newService: newService, done: make(chan struct{})}
 	for _, option := range options {
 		option(n)
 	}
 	n.life, n.stop = context.WithCancelCause(context.WithoutCancel(ctx))
-	if err := n.start(ctx, newService); err != nil {
+	if err := n.start(ctx); err != nil {
 		n.stop(err)
 		n.shutDown()
 		return nil, err
 	}
-	n.log.Info().Str("address", config.Listen).Str("dir", config.Dir).Msg("listening")
+	n.log.Info().Str("address", config.Listen).Str("dir", config.Dir).Bool("tls", config.TLS != "").Msg("listening")
 	context.AfterFunc(n.life, n.shutDown)
 	return n, nil
 }
 
-func (n *Node) start(ctx context.Context, newService func() service.ClusteredService) (err error) {
-	if n.replica, err = replica.New(newService, n.log, n.stop); err != nil {
+func (n *Node) start(ctx context.Context) error {
+	probe, err := machine.New(n.newService(), n.log)
+	if err != nil {
 		return err
 	}
-	if n.port, err = listen(n.config); err != nil {
+	if n.credentials, err = loadMemberCredentials(n.config.TLS); err != nil {
+		return err
+	}
+	if n.port, err = listen(n.config, n.credentials, n.log); err != nil {
 		return err
 	}
 	if n.dir, err = membership.Open(n.config.Dir, n.config.ID); err != nil {
 		return err
 	}
-	identity := n.dir.Identity()
-	self := membership.Candidate{Member: n.config.ID, Incarnation: identity.Incarnation, Members: n.config.memberIDs(), Founding: identity.Founding}
-	n.replica.Read(func(m *machine.Machine) { self.MinVersion, self.MaxVersion = m.Versions() })
-	n.self.Store(&self)
-
-	n.workers.Go(func() { n.stop(n.port.serve(n.routes())) })
-	n.workers.Go(func() { n.peers.Poll(n.life) })
-	if identity.Founding != nil {
-		return n.startRaft(ctx)
+	if err := n.loadBackup(ctx); err != nil {
+		return err
 	}
-	n.workers.Go(func() {
-		if err := n.found(); err != nil {
-			n.stop(err)
+	self := membership.Candidate{Member: n.config.ID, Address: n.config.Members[n.config.ID], Members: n.config.memberIDs()}
+	self.MinVersion, self.MaxVersion = probe.Versions()
+	n.self.Store(&self)
+	n.rpc, n.metrics = rpc.NewClient(n.credentials.Dialer()), metrics.New(n.reading)
+	n.disk = disk.NewWatcher(n.config.Dir, n.config.MinFreeDisk)
+	n.peers = peers.NewSet(peers.Config{Self: n.candidate, Given: n.config.Members, Client: n.rpc, Heard: n.heard})
+	if err := n.changeIdentity(func() error { return nil }); err != nil {
+		return err
+	}
+
+	routes := n.routes()
+	n.workers.Go(func() { n.stop(n.port.serve(routes)) })
+	n.workers.Go(func() { n.peers.Poll(n.life) })
+	if n.candidate().Founding != nil {
+		if err := n.resume(ctx); err != nil || n.member.Load() != nil {
+			return err
 		}
-	})
+	}
+	n.work(n.join)
 	return nil
 }
 
-// Close stops the node, after taking a snapshot so that its next start is quick.
-// It returns what [Node.Err] does, and may be called again.
+// work runs a job that stops the node if it fails.
+func (n *Node) work(job func(context.Context) error) {
+	n.workers.Go(func() {
+		if err := job(n.life); err != nil {
+			n.stop(err)
+		}
+	})
+}
+
+// Close stops the node. A leader first hands over, and a snapshot makes the next
+// start quick. It returns what [Node.Err] does, and may be called again.
 func (n *Node) Close() error {
-	n.stop(errClosed)
+	n.leave.Do(func() {
+		n.stopping.Store(true)
+		if m := n.member.Load(); m != nil && n.termLed(m) != 0 {
+			_, _ = n.requestHandover(n.life, m, 0) // if nobody can take over, there is an election
+		}
+		n.stop(errClosed)
+	})
 	<-n.done
 	return n.err
 }
@@ -123,12 +171,30 @@ func (n *Node) Err() error {
 	}
 }
 
-// shutDown undoes as much as start has done. n.life has ended.
+// shutDown runs once n.life has ended. It leaves a service that hangs behind.
 func (n *Node) shutDown() {
 	defer close(n.done)
 	if cause := context.Cause(n.life); !errors.Is(cause, errClosed) {
 		n.err = cause
 	}
+	released, failed := make(chan error, 1), n.err != nil
+	go func() { released <- n.release(!failed) }()
+	for {
+		select {
+		case err := <-released:
+			n.err = cmp.Or(n.err, err)
+			return
+		case <-time.After(hangCheckInterval):
+			if m := n.member.Load(); m != nil && m.replica.Hang() != nil {
+				n.err = cmp.Or(n.err, fmt.Errorf("stopped without a snapshot: %w", m.replica.Hang()))
+				return
+			}
+		}
+	}
+}
+
+// release undoes as much as start has done.
+func (n *Node) release(takeSnapshot bool) (err error) {
 	if m := n.member.Load(); m != nil {
 		m.host.Withdraw()
 	}
@@ -137,12 +203,18 @@ func (n *Node) shutDown() {
 	}
 	n.workers.Wait()
 	if m := n.member.Load(); m != nil {
-		if n.err == nil {
-			m.compactor.SnapshotNow()
+		if takeSnapshot {
+			_ = m.compactor.Take() // a failure is logged, and the log still holds everything
 		}
-		n.err = cmp.Or(n.err, m.host.Close())
+		err = m.close()
+	}
+	if n.rpc != nil {
+		n.rpc.Close()
 	}
 	if n.dir != nil {
-		n.err = cmp.Or(n.err, n.dir.Close())
+		n.dirMu.Lock()
+		defer n.dirMu.Unlock()
+		err, n.dir = cmp.Or(err, n.dir.Close()), nil
 	}
+	return err
 }

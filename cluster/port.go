@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"bytes"
 	"container/list"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log"
@@ -13,11 +15,15 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/rs/zerolog"
+
+	"github.com/lockstep/lockstep/internal/access"
 	"github.com/lockstep/lockstep/internal/conn"
 )
 
 const (
 	httpTimeout   = 5 * time.Second
+	idleTimeout   = time.Minute
 	maxHeaderSize = 16 << 10
 	// maxRaftConnections is many times what members need. They are counted apart,
 	// so that clients cannot crowd members out.
@@ -39,14 +45,14 @@ type port struct {
 	byConn   map[net.Conn]*list.Element
 }
 
-func listen(config Config) (*port, error) {
+func listen(config Config, credentials *access.Credentials, logger zerolog.Logger) (*port, error) {
 	address, err := net.ResolveTCPAddr("tcp", config.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen on %s: %w: give an address of this host", config.Listen, err)
 	}
-	if !address.IP.IsLoopback() && !config.Insecure {
+	if !address.IP.IsLoopback() && !config.Insecure && credentials == nil {
 		return nil, fmt.Errorf("%s is not a loopback address, and anyone who reached it could read and change everything: "+
-			"use 127.0.0.1 or, on a network that you trust, --insecure (Config.Insecure)", config.Listen)
+			"use 127.0.0.1, or --tls (Config.TLS) or, on a network that you trust, --insecure (Config.Insecure)", config.Listen)
 	}
 	listener, err := net.ListenTCP("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
@@ -62,15 +68,40 @@ func listen(config Config) (*port, error) {
 		maxPlain: min(4096, openFileLimit()/8),
 		byConn:   map[net.Conn]*list.Element{},
 	}
+	if credentials != nil {
+		p.listener = tls.NewListener(gatheringListener{listener}, credentials.Server())
+	}
 	p.life, p.endLife = context.WithCancel(context.Background())
 	p.server = &http.Server{
 		ReadTimeout:    httpTimeout,
-		WriteTimeout:   httpTimeout,
+		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderSize,
 		ConnState:      p.track,
-		ErrorLog:       log.New(config.Log, "", 0),
+		ErrorLog:       log.New(debugWriter{logger}, "", 0),
 	}
 	return p, nil
+}
+
+type gatheringListener struct{ net.Listener }
+
+func (l gatheringListener) Accept() (net.Conn, error) {
+	socket, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return conn.Gathering(socket), nil
+}
+
+// debugWriter keeps what strangers can cause, such as failed handshakes, from filling the log.
+type debugWriter struct{ log zerolog.Logger }
+
+func (w debugWriter) Write(line []byte) (int, error) {
+	level := zerolog.DebugLevel
+	if bytes.Contains(line, []byte("panic")) {
+		level = zerolog.ErrorLevel
+	}
+	w.log.WithLevel(level).Msg(string(bytes.TrimSpace(line)))
+	return len(line), nil
 }
 
 // openFileLimit matters because a member that runs out cannot write its log.
@@ -101,7 +132,7 @@ func (p *port) track(socket net.Conn, state http.ConnState) {
 	if p.plain.Len() > p.maxPlain {
 		stalest, _ := p.plain.Remove(p.plain.Front()).(net.Conn)
 		delete(p.byConn, stalest)
-		_ = stalest.Close()
+		go stalest.Close() //nolint:errcheck // TLS may wait for the peer, and nobody else needs to
 	}
 }
 

@@ -28,7 +28,7 @@ func rawSocket(t *testing.T, nodes *testnodes.Cluster, endpoint conn.Endpoint) n
 	if endpoint == "" {
 		socket, err = net.Dial("tcp", nodes.Addresses[0])
 	} else {
-		socket, _, err = conn.Dial(nodes.Ctx, nodes.Addresses[0], conn.Request{Endpoint: endpoint, ClusterID: nodes.Status(1).ClusterID})
+		socket, _, err = conn.Dial(nodes.Ctx, nodes.Addresses[0], nil, conn.Request{Endpoint: endpoint, From: 1, Replica: 1, ClusterID: nodes.Status(1).ClusterID})
 	}
 	testnodes.Equal(t, err, nil)
 	deadline, _ := nodes.Ctx.Deadline()
@@ -109,7 +109,7 @@ func TestAnotherProtocolClusterOrGroupIsRefusedByName(t *testing.T) {
 		`no group "books"`: "query HTTP/1.1\r\nUpgrade: lockstep/1\r\nLockstep-Group: books",
 	} {
 		socket := rawSocket(t, nodes, "")
-		_, _ = io.WriteString(socket, "GET /lockstep/"+request+"\r\nHost: member\r\n\r\n")
+		_, _ = io.WriteString(socket, "GET /lockstep/"+request+"\r\nHost: localhost\r\n\r\n")
 		response, err := http.ReadResponse(bufio.NewReader(socket), nil)
 		testnodes.Equal(t, err, nil)
 		reason, _ := io.ReadAll(response.Body)

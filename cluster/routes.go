@@ -1,47 +1,62 @@
 package cluster
 
 import (
-	"encoding/json"
+	"cmp"
+	"errors"
 	"net"
 	"net/http"
 
+	"github.com/lockstep/lockstep/internal/access"
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/machine"
+	"github.com/lockstep/lockstep/internal/metrics"
 	"github.com/lockstep/lockstep/internal/peers"
+	"github.com/lockstep/lockstep/internal/rpc"
 )
 
 func (n *Node) routes() http.Handler {
+	members := http.NewServeMux()
+	members.Handle(peers.Exchange.Serve(n.serveExchange))
+	members.Handle(catchUp.Serve(n.serveCatchUp))
+	members.HandleFunc("POST "+statePath, n.serveState)
+	status := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { rpc.Reply(w, n.status()) })
+
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET "+peers.StatusPath, n.serveStatus)
+	mux.HandleFunc("GET /healthz", n.serveHealth)
+	mux.HandleFunc("GET /readyz", n.serveReadiness)
+	mux.Handle("GET /metrics", n.only(access.Client, n.metrics.Handler()))
+	mux.Handle("GET "+peers.StatusPath, n.only(access.Admin, status))
+	mux.Handle("/lockstep/admin/", n.only(access.Admin, sameOrigin(n.adminRoutes())))
+	mux.Handle("GET /debug/pprof/{profile}", n.only(access.Admin, sameOrigin(http.HandlerFunc(metrics.ServeProfile))))
+	mux.Handle("/lockstep/member/", n.only(access.Member, members))
 	for _, endpoint := range []conn.Endpoint{conn.Session, conn.Query, conn.StaleQuery, conn.RaftMessages, conn.RaftSnapshot} {
 		mux.HandleFunc("GET "+string(endpoint), n.serveUpgrade)
 	}
-	return mux
-}
-
-func (n *Node) serveStatus(w http.ResponseWriter, _ *http.Request) {
-	status := peers.Status{Candidate: *n.self.Load(), Clock: n.config.clock().UTC(), Applied: n.replica.Progress().Index}
-	if status.Founding != nil {
-		status.ClusterID = status.Founding.ClusterID()
-	}
-	if m := n.member.Load(); m != nil {
-		status.Leader, status.Term = m.leader()
-		status.Alarms = n.alarms(m)
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(status) // it fails only if the asker has gone
+	return n.guardFromBrowsers(mux)
 }
 
 func (n *Node) serveUpgrade(w http.ResponseWriter, r *http.Request) {
+	request, refusal := conn.ParseRequest(r)
+	role := access.Client
+	if request.From != 0 || isRaft(conn.Endpoint(r.URL.Path)) {
+		role = access.Member
+	}
+	principal, err := n.authorize(r, role)
+	if err != nil {
+		rpc.Fail(w, err)
+		return
+	}
+	if request.From != 0 {
+		principal = request.Principal
+	}
 	m := n.member.Load()
 	greeting := n.greeting(m)
-	request, refusal := conn.ParseRequest(r)
 	if refusal == nil {
 		refusal = n.vet(m, request)
 	}
 	if refusal == nil {
 		refusal = n.port.upgrade(w, greeting, isRaft(request.Endpoint), func(socket net.Conn) {
-			m.serve(request.Endpoint, socket, machine.Caller{})
+			m.serve(request.Endpoint, socket, machine.Caller{Name: principal})
 		})
 	}
 	if refusal != nil {
@@ -50,13 +65,10 @@ func (n *Node) serveUpgrade(w http.ResponseWriter, r *http.Request) {
 }
 
 func (n *Node) greeting(m *member) conn.Greeting {
-	var greeting conn.Greeting
-	for _, id := range n.config.memberIDs() {
-		greeting.Members = append(greeting.Members, n.config.Members[id])
-	}
+	greeting := conn.Greeting{Members: n.addresses()}
 	if m != nil {
-		leader, _ := m.leader()
-		greeting.ClusterID, greeting.Leader = m.clusterID, n.config.Members[leader]
+		leader, _ := n.leader(m)
+		greeting.ClusterID, greeting.Leader = m.clusterID, n.peers.Address(leader)
 	}
 	return greeting
 }
@@ -64,23 +76,39 @@ func (n *Node) greeting(m *member) conn.Greeting {
 func (n *Node) vet(m *member, request conn.Request) *conn.Refusal {
 	switch {
 	case m == nil:
-		return conn.Refusef(conn.StatusNotReady, "member %d is starting, or waiting for all members to found the cluster", n.config.ID)
+		_, err := n.running()
+		return conn.Refusef(conn.StatusNotReady, "%v", cmp.Or(err, errors.New("the member is starting")))
 	case request.ClusterID != m.clusterID && (request.ClusterID != "" || isRaft(request.Endpoint)):
 		return conn.Refusef(conn.StatusOtherCluster, "this member belongs to cluster %s, not %.40q: check the address", m.clusterID, request.ClusterID)
 	case request.Group != conn.DefaultGroup:
 		return conn.Refusef(conn.StatusNoGroup, "the cluster has no group %.40q", request.Group)
+	case isRaft(request.Endpoint) && request.Replica != m.replicaID:
+		return conn.Refusef(conn.StatusNotReady, "this is replica %d, not %d", m.replicaID, request.Replica)
 	case (request.Endpoint == conn.Session || request.Endpoint == conn.Query) && !m.ingress.Leading():
 		return n.notLeading(m)
+	case request.Endpoint == conn.StaleQuery && (m.replica.Unsound() != nil || m.replica.Hang() != nil):
+		return conn.Refusef(conn.StatusNotReady, "member %d answers nothing: %v", n.config.ID, n.unfit(m))
 	default:
 		return nil
 	}
 }
 
 func (n *Node) notLeading(m *member) *conn.Refusal {
-	if leader, _ := m.leader(); leader != 0 && leader != n.config.ID {
-		return conn.Refusef(conn.StatusNotLeader, "member %d leads, at %s", leader, n.config.Members[leader])
+	leader, _ := n.leader(m)
+	if unfit := n.unfit(m); leader == n.config.ID && unfit != nil {
+		return conn.Refusef(conn.StatusNotLeader, "member %d was elected but cannot lead: %v", leader, unfit)
+	}
+	if leader != 0 && leader != n.config.ID {
+		return conn.Refusef(conn.StatusNotLeader, "member %d leads, at %s%s", leader, n.peers.Address(leader), n.whyLeaderWaits(leader))
 	}
 	return conn.Refusef(conn.StatusNotLeader, "there is no leader yet; one needs a majority of the members, with clocks that agree")
+}
+
+func (n *Node) whyLeaderWaits(leader uint64) string {
+	if report := n.peers.Report(leader); report.Reachable && report.Unfit != "" {
+		return ", but " + report.Unfit
+	}
+	return ""
 }
 
 func isRaft(endpoint conn.Endpoint) bool {

@@ -70,7 +70,6 @@ func TestABusyPortAndADirectoryThatIsNotThisMembersAreRefused(t *testing.T) {
 	running.Leader()
 	running.Stop(1)
 	try(2, used, "belongs to member 1")
-	try(1, used, "has the members [1], not [1 2]")
 
 	listener, err := net.Listen("tcp", nodes.Addresses[0])
 	testnodes.Equal(t, err, nil)

@@ -81,10 +81,13 @@ var idleBuffers = sync.Pool{New: func() any { return new(buffers) }}
 
 // sendNew makes one pass, and reports whether it left something for another.
 func (d *delivery) sendNew(r *replica.Replica, c *conn.Conn) (more, closed bool, err error) {
-	r.Read(func(m *machine.Machine) {
+	unsound := r.Read(func(m *machine.Machine) {
 		d.buffers, _ = idleBuffers.Get().(*buffers)
 		more, closed, err = d.collect(m)
 	})
+	if unsound != nil {
+		return false, false, unsound
+	}
 	if err == nil {
 		err = c.Flush(&d.frames)
 	}

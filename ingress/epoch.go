@@ -3,7 +3,10 @@ package ingress
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
+	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/codec/wire/fb"
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/service"
@@ -14,24 +17,54 @@ type epoch struct {
 	ctx       context.Context // ends with the epoch
 	config    *Config
 	sequencer *sequencer
+	notice    *atomic.Pointer[fb.NoticeT]
 
 	mu       sync.Mutex
-	attached map[service.SessionID]*conn.Conn
+	attached map[service.SessionID]*attachment
 	departed map[service.SessionID]bool // heard from, and gone, since the last sweep
 }
 
-func newEpoch(ctx context.Context, config *Config, id machine.Epoch) *epoch {
+func newEpoch(ctx context.Context, config *Config, notice *atomic.Pointer[fb.NoticeT], id machine.Epoch) *epoch {
 	return &epoch{
 		ctx:       ctx,
 		config:    config,
-		sequencer: newSequencer(config, id),
-		attached:  map[service.SessionID]*conn.Conn{},
+		sequencer: newSequencer(config, notice, id),
+		notice:    notice,
+		attached:  map[service.SessionID]*attachment{},
 		departed:  map[service.SessionID]bool{},
 	}
 }
 
+// attachment is a session's connection.
+type attachment struct {
+	*conn.Conn
+
+	// announcing keeps notices behind the welcome, and an old one from overtaking a new.
+	announcing sync.Mutex
+}
+
+// welcome tells the client that it is attached.
+func (e *epoch) welcome(c *attachment, welcome *fb.WelcomeT) error {
+	var frames wire.Frames
+	frames.Add(welcome, nil)
+	frames.Add(e.notice.Load(), nil)
+	return c.Flush(&frames)
+}
+
+func (e *epoch) announce() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, c := range e.attached {
+		go func() {
+			c.announcing.Lock()
+			defer c.announcing.Unlock()
+			_ = c.Write(e.notice.Load(), nil) // its reader sees the failure
+		}()
+	}
+}
+
 // attach makes c the session's one connection.
-func (e *epoch) attach(id service.SessionID, c *conn.Conn) (detach func()) {
+func (e *epoch) attach(id service.SessionID, c *attachment) (detach func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if old := e.attached[id]; old != nil {
@@ -70,6 +103,6 @@ func (e *epoch) commit(add func(*control)) error {
 	case <-e.sequencer.queue.addControl(add):
 		return nil
 	case <-e.ctx.Done():
-		return errNotLeading
+		return ErrNotLeading
 	}
 }

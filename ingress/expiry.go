@@ -23,7 +23,7 @@ func (e *epoch) expireSilentSessions() {
 	silence := map[service.SessionID]time.Duration{}
 	for start := -failoverGrace; ; start = 0 {
 		var expired, forgotten []service.SessionID
-		e.config.Replica.Read(func(m *machine.Machine) {
+		_ = e.config.Replica.Read(func(m *machine.Machine) { // the epoch is about to end if it fails
 			heard, previous := e.takeHeard(), silence
 			silence = make(map[service.SessionID]time.Duration, len(previous))
 			for s := range m.AllSessions() {

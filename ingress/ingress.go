@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/internal/raft"
 	"github.com/lockstep/lockstep/internal/replica"
+	"github.com/lockstep/lockstep/service"
 )
 
 const (
@@ -29,7 +31,8 @@ const (
 	epochPause = 20 * time.Millisecond
 )
 
-var errNotLeading = errors.New("the member no longer leads")
+// ErrNotLeading means that no epoch is open, or that it ended.
+var ErrNotLeading = errors.New("the member no longer leads")
 
 // Config is what ingress needs of its node.
 type Config struct {
@@ -37,11 +40,14 @@ type Config struct {
 	Replica *replica.Replica
 	// Clock returns the time, and whether it may be stamped on an entry.
 	Clock func() (now time.Time, trusted bool)
-	Log   zerolog.Logger
+	// Committed is told how long each entry took, from proposed to applied.
+	Committed func(time.Duration)
+	Log       zerolog.Logger
 
 	// These go into each epoch's marker.
 	ClusterID      string
 	ServiceVersion uint32
+	Restored       bool
 	Limits         machine.Limits
 }
 
@@ -50,10 +56,15 @@ type Ingress struct {
 	config  Config
 	counter uint64                // of the last epoch; only Lead uses it
 	current atomic.Pointer[epoch] // nil unless an epoch is open
+	notice  atomic.Pointer[fb.NoticeT]
 }
 
 // New returns an ingress that serves only stale queries until it leads.
-func New(config Config) *Ingress { return &Ingress{config: config} }
+func New(config Config) *Ingress {
+	in := &Ingress{config: config}
+	in.notice.Store(&fb.NoticeT{})
+	return in
+}
 
 // Leading reports whether sessions are being admitted.
 func (in *Ingress) Leading() bool { return in.current.Load() != nil }
@@ -77,22 +88,78 @@ func (in *Ingress) Lead(ctx context.Context, term uint64) {
 func (in *Ingress) runEpoch(ctx context.Context, id machine.Epoch) error {
 	ctx, end := context.WithCancel(ctx)
 	defer end()
-	e := newEpoch(ctx, &in.config, id)
+	e := newEpoch(ctx, &in.config, &in.notice, id)
 	marker := &fb.MarkerT{
 		Rules:          machine.Rules,
 		ServiceVersion: in.config.ServiceVersion,
 		Limits:         in.config.Limits.Wire(),
 		ClusterId:      in.config.ClusterID,
+		Restored:       in.config.Restored,
 		Seed:           rand.Uint64(),
 	}
 	// Once the marker is applied, so is everything that earlier epochs committed.
 	if err := e.sequencer.open(ctx, marker); err != nil {
 		return err
 	}
+	if err := in.config.Replica.Unsound(); err != nil {
+		return err
+	}
+	defer e.sequencer.awaitLanding()
+	defer end()
 	in.current.Store(e)
 	defer in.current.Store(nil)
 	go e.expireSilentSessions()
 	return e.sequencer.run(ctx)
+}
+
+// Commit puts an operator's command in the log, and waits until it has been applied
+// here. With nil it only waits for an entry that follows all earlier ones.
+// After an error the command may still take effect.
+func (in *Ingress) Commit(command *fb.CommandT) error {
+	return in.Decide(func() (*fb.CommandT, error) { return command, nil })
+}
+
+// Decide is Commit for a command that depends on the replica's state. The command
+// takes effect in the epoch in which decide ran or not at all, so no other
+// leader's command comes between.
+func (in *Ingress) Decide(decide func() (*fb.CommandT, error)) error {
+	e := in.current.Load()
+	if e == nil {
+		return ErrNotLeading
+	}
+	command, err := decide()
+	if err != nil {
+		return err
+	}
+	return e.commit(func(c *control) {
+		if command != nil {
+			c.commands = append(c.commands, command)
+		}
+	})
+}
+
+// Announce tells clients of the members, and holds their messages back while it gives a reason to.
+func (in *Ingress) Announce(notice fb.NoticeT) {
+	if old := in.notice.Swap(&notice); old.Refusing == notice.Refusing && slices.Equal(old.Members, notice.Members) {
+		return
+	}
+	if e := in.current.Load(); e != nil {
+		e.sequencer.queue.wake.Notify()
+		e.announce()
+	}
+}
+
+// Connections returns the address of each session's client that is connected.
+func (in *Ingress) Connections() map[service.SessionID]string {
+	addresses := map[service.SessionID]string{}
+	if e := in.current.Load(); e != nil {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		for id, c := range e.attached {
+			addresses[id] = c.RemoteAddress()
+		}
+	}
+	return addresses
 }
 
 func connLimits(maxBody int) conn.Limits {

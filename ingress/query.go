@@ -1,6 +1,7 @@
 package ingress
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -63,7 +64,7 @@ func (in *Ingress) answer(c *conn.Conn, caller machine.Caller, queries []byte) (
 	var answers []byte
 	for len(queries) > 0 && err == nil {
 		answers = answers[:0]
-		in.config.Replica.Read(func(m *machine.Machine) {
+		unsound := in.config.Replica.Read(func(m *machine.Machine) {
 			if !m.Started() {
 				err = errNotStarted
 			}
@@ -74,7 +75,7 @@ func (in *Ingress) answer(c *conn.Conn, caller machine.Caller, queries []byte) (
 				}
 			}
 		})
-		if err == nil {
+		if err = cmp.Or(unsound, err); err == nil {
 			err = c.Write(&fb.AnswersT{}, answers)
 		}
 	}
@@ -86,7 +87,8 @@ func (in *Ingress) answer(c *conn.Conn, caller machine.Caller, queries []byte) (
 func (e *epoch) catchUp() error {
 	now, _ := e.config.Clock()
 	progress := e.config.Replica.Progress()
-	if !progress.Draining && !progress.TimerDueAt(now) && now.Sub(progress.Time) <= maxQueryTimeLag {
+	fresh := !progress.Draining && !progress.TimerDueAt(now) && now.Sub(progress.Time) <= maxQueryTimeLag
+	if fresh || progress.Suspended || e.sequencer.refusing() {
 		return e.config.Group.CatchUp(e.ctx)
 	}
 	// An entry proposed now follows all that was committed before, and moves time on.

@@ -61,6 +61,7 @@ type lane struct {
 type control struct {
 	opens              []*fb.OpenT
 	expired, forgotten []service.SessionID
+	commands           []*fb.CommandT
 	// applied is closed when the entry has been applied. If nil, nobody asked for one.
 	applied chan struct{}
 }
@@ -146,6 +147,7 @@ func (q *queue) fill(entry *wire.EntryBuilder, withRequests bool) (needed bool, 
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	entry.Entry.Opens, entry.Entry.Expired, entry.Entry.Forgotten = q.control.opens, q.control.expired, q.control.forgotten
+	entry.Entry.Commands = q.control.commands
 	applied, q.control = q.control.applied, control{}
 
 	room := maxEntrySize

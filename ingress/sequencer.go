@@ -3,6 +3,8 @@ package ingress
 import (
 	"context"
 	"errors"
+	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/codec/wire"
@@ -21,6 +23,10 @@ const (
 	minTickInterval = time.Millisecond
 	// maxTimerSleep bounds how late a step of the clock can make a timer.
 	maxTimerSleep = 250 * time.Millisecond
+	// checkDelay is how long the hash of the last outputs waits for an entry to carry it.
+	checkDelay = 300 * time.Millisecond
+	// landingPatience bounds the wait for entries in flight at the end of an epoch.
+	landingPatience = 200 * time.Millisecond
 )
 
 var errClockUntrusted = errors.New("the clock disagrees with the majority's")
@@ -30,20 +36,23 @@ type sequencer struct {
 	config *Config
 	epoch  machine.Epoch
 	queue  *queue
+	notice *atomic.Pointer[fb.NoticeT]
 
 	entry    *wire.EntryBuilder
 	sequence uint64 // of the next entry
 	inFlight []flight
-	proposed time.Time // when the last entry was
+	proposed time.Time  // when the last entry was
+	checked  *fb.CheckT // the last hash proposed in this epoch
 }
 
 type flight struct {
 	proposal raft.Proposal
 	applied  chan struct{} // may be nil
+	proposed time.Time
 }
 
-func newSequencer(config *Config, id machine.Epoch) *sequencer {
-	return &sequencer{config: config, epoch: id, queue: newQueue(), entry: wire.NewEntryBuilder()}
+func newSequencer(config *Config, notice *atomic.Pointer[fb.NoticeT], id machine.Epoch) *sequencer {
+	return &sequencer{config: config, notice: notice, epoch: id, queue: newQueue(), entry: wire.NewEntryBuilder()}
 }
 
 // open commits the epoch's marker.
@@ -96,7 +105,8 @@ func (s *sequencer) run(ctx context.Context) error {
 func (s *sequencer) proposeWaiting() error {
 	for len(s.inFlight) < maxInFlight || len(s.inFlight) < maxFullInFlight && s.queue.fillsEntry() {
 		// A backlog of timers drains before more messages are admitted.
-		needed, applied := s.queue.fill(s.entry, !s.config.Replica.Progress().Draining)
+		progress := s.config.Replica.Progress()
+		needed, applied := s.queue.fill(s.entry, !progress.Draining && !progress.Suspended && !s.refusing())
 		if !needed && len(s.inFlight) == 0 {
 			wait, wanted := s.untilTick()
 			needed = wanted && wait <= 0
@@ -111,17 +121,26 @@ func (s *sequencer) proposeWaiting() error {
 	return nil
 }
 
-// untilTick says when timers need an empty entry, if they do.
+func (s *sequencer) refusing() bool { return s.notice.Load().Refusing != "" }
+
+// untilTick says when an empty entry is needed, if one is: to fire timers, or to
+// let the followers compare outputs that no later entry has vouched for.
 func (s *sequencer) untilTick() (wait time.Duration, needed bool) {
 	progress := s.config.Replica.Progress()
-	if progress.Draining || !progress.HasTimer {
-		return 0, progress.Draining
+	if progress.Draining || s.checked == nil {
+		return 0, true
 	}
-	wait = minTickInterval - time.Since(s.proposed)
-	if now, _ := s.config.Clock(); !progress.TimerDueAt(now) {
-		wait = max(wait, progress.NextTimer.Sub(now))
+	idle, wait := time.Since(s.proposed), time.Duration(math.MaxInt64)
+	if progress.HasTimer && !s.refusing() {
+		wait, needed = minTickInterval-idle, true
+		if now, _ := s.config.Clock(); !progress.TimerDueAt(now) {
+			wait = max(wait, progress.NextTimer.Sub(now))
+		}
 	}
-	return wait, true
+	if progress.Hash != s.checked.Hash {
+		wait, needed = min(wait, checkDelay-idle), true
+	}
+	return wait, needed
 }
 
 func (s *sequencer) propose(applied chan struct{}) error {
@@ -130,6 +149,14 @@ func (s *sequencer) propose(applied chan struct{}) error {
 		return errClockUntrusted
 	}
 	table := &s.entry.Entry
+	if table.Marker == nil { // until that is applied, the replica may be behind
+		at := s.config.Replica.Progress()
+		if err := s.config.Replica.Unsound(); err != nil {
+			return err
+		}
+		table.Check = &fb.CheckT{Entry: at.Entry, Hash: at.Hash}
+		s.checked = table.Check
+	}
 	table.Term, table.Counter, table.Sequence, table.Time = s.epoch.Term, s.epoch.Counter, s.sequence, now.UnixNano()
 	proposal, err := s.config.Group.Propose(s.entry.Finish())
 	if err != nil {
@@ -137,7 +164,7 @@ func (s *sequencer) propose(applied chan struct{}) error {
 	}
 	s.sequence++
 	s.proposed = time.Now()
-	s.inFlight = append(s.inFlight, flight{proposal, applied})
+	s.inFlight = append(s.inFlight, flight{proposal, applied, s.proposed})
 	return nil
 }
 
@@ -148,8 +175,22 @@ func (s *sequencer) land(outcome raft.Outcome) error {
 	if err := oldest.proposal.Finish(outcome); err != nil {
 		return err
 	}
+	s.config.Committed(time.Since(oldest.proposed))
 	if oldest.applied != nil {
 		close(oldest.applied)
 	}
 	return nil
+}
+
+// awaitLanding lets the entries in flight commit. A member that is to take over
+// must have applied the whole log.
+func (s *sequencer) awaitLanding() {
+	for deadline := time.After(landingPatience); len(s.inFlight) > 0; {
+		select {
+		case outcome := <-s.inFlight[0].proposal.Done():
+			_ = s.land(outcome) // the clients resend what is in doubt
+		case <-deadline:
+			return
+		}
+	}
 }

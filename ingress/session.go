@@ -1,6 +1,7 @@
 package ingress
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -51,8 +52,11 @@ func (e *epoch) serveSession(c *conn.Conn, caller machine.Caller) error {
 	if err != nil {
 		return err
 	}
-	defer e.attach(welcome.Session, c)()
-	if err := c.Write(welcome, nil); err != nil {
+	attached := &attachment{Conn: c}
+	attached.announcing.Lock()
+	defer e.attach(welcome.Session, attached)()
+	err = e.welcome(attached, welcome)
+	if attached.announcing.Unlock(); err != nil {
 		return err
 	}
 
@@ -85,13 +89,13 @@ func (e *epoch) admit(hello *fb.HelloT, caller machine.Caller) (welcome *fb.Welc
 			return nil, err
 		}
 	}
-	e.config.Replica.Read(func(m *machine.Machine) {
+	unsound := e.config.Replica.Read(func(m *machine.Machine) {
 		s, found := m.SessionBySecret(string(hash[:]))
 		switch {
 		case !found && hello.Session == 0:
 			err = finalError{fmt.Errorf("the cluster has its limit of %d sessions: close some, or raise the limit", e.config.Limits.MaxSessions)}
 		case hello.Session > m.LastSessionID() || found && hello.ResultsReceived > s.Results().Count():
-			err = errNotLeading // the client has seen more of the log than this member
+			err = ErrNotLeading // the client has seen more of the log than this member
 		case !found || s.Caller != caller:
 			err = egress.ErrForgotten
 		default:
@@ -101,7 +105,7 @@ func (e *epoch) admit(hello *fb.HelloT, caller machine.Caller) (welcome *fb.Welc
 			}
 		}
 	})
-	return welcome, err
+	return welcome, cmp.Or(unsound, err)
 }
 
 // receive moves frames into the lane until the connection ends.

@@ -2,11 +2,15 @@ package compaction
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
+	"github.com/lockstep/lockstep/internal/history"
 	"github.com/lockstep/lockstep/internal/raft"
 	"github.com/lockstep/lockstep/internal/replica"
 )
@@ -14,51 +18,96 @@ import (
 const (
 	checkInterval = 50 * time.Millisecond
 	idleInterval  = 500 * time.Millisecond
-	firstRetry    = time.Second
-	lastRetry     = time.Minute
+	// repairInterval spaces the snapshots that follow panics.
+	repairInterval = time.Second
+	firstRetry     = time.Second
+	lastRetry      = time.Minute
 )
 
-// Compactor follows a [Policy] for one group.
+// Compactor follows a [Policy] for one group. Its methods are safe for concurrent use.
 type Compactor struct {
 	Policy  Policy
 	Group   *raft.Group
 	Replica *replica.Replica
-	// OthersApplied returns the index that all other members have applied.
-	OthersApplied func() uint64
-	Log           zerolog.Logger
+	// Others returns this member's rank among all, their number, and the index that the others have applied.
+	Others func() (rank, members, applied uint64)
+	// Archive, if set, gets the log before it is removed.
+	Archive *history.Archive
+	// HasRoom reports whether the disk can take a snapshot. Dragonboat ends the process if it cannot.
+	HasRoom func() bool
+	// Took is told how long each snapshot took.
+	Took func(time.Duration)
+	Log  zerolog.Logger
 
-	alarm atomic.Pointer[string]
+	mu         sync.Mutex // held while a snapshot is taken, and by Hold
+	begun      bool
+	repairedAt time.Time
+	repairs    atomic.Uint64
+	alarm      atomic.Pointer[string]
 }
 
 // Run takes snapshots as they come due, until ctx ends and none is being written.
 func (c *Compactor) Run(ctx context.Context) {
-	c.Policy.Taken(Point{Bytes: c.Replica.Progress().LoadedLogBytes})
-	var last Point
+	var last uint64
 	for wait, retry := checkInterval, firstRetry; ; {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return
 		}
-		at, due := c.observe()
+		index := c.Replica.Progress().Index
 		switch {
-		case due && c.snapshot(at) != nil:
+		case c.takeIfDue() != nil:
 			wait, retry = retry, min(2*retry, lastRetry)
-		case at == last:
+		case index == last:
 			wait, retry = idleInterval, firstRetry
 		default:
 			wait, retry = checkInterval, firstRetry
 		}
-		last = at
+		last = index
 	}
 }
 
-// SnapshotNow takes a snapshot, if there is anything new. It must not overlap Run.
-func (c *Compactor) SnapshotNow() {
-	if at, _ := c.observe(); at.Bytes > c.Policy.snapshotAt {
-		_ = c.snapshot(at) // it is logged, and the log still holds everything
+func (c *Compactor) takeIfDue() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch at, due := c.observe(); {
+	case c.Replica.Unsettled() != nil || !c.HasRoom():
+		return nil
+	case due:
+		return c.snapshot(at, false)
+	case c.Replica.Progress().Repairs > c.repairs.Load() && time.Since(c.repairedAt) > repairInterval:
+		defer func() { c.repairedAt = time.Now() }()
+		return c.snapshot(at, true)
+	default:
+		return nil
 	}
 }
+
+// Take takes a snapshot now, if there is anything new. The log since the last one stays, for replay.
+func (c *Compactor) Take() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.Replica.Unsettled(); err != nil {
+		return err
+	}
+	if !c.HasRoom() {
+		return errors.New("the disk has no room for a snapshot")
+	}
+	if at, _ := c.observe(); at.Bytes > c.Policy.snapshotAt || c.Replica.Progress().Repairs > c.repairs.Load() {
+		return c.snapshot(at, true)
+	}
+	return nil
+}
+
+// Hold keeps the stored snapshot and the log after it until release, which may be called again.
+func (c *Compactor) Hold() (release func()) {
+	c.mu.Lock()
+	return sync.OnceFunc(c.mu.Unlock)
+}
+
+// StoredRepairs is the replica's Repairs as of the last snapshot taken.
+func (c *Compactor) StoredRepairs() uint64 { return c.repairs.Load() }
 
 // Alarm says why the last snapshot failed, if it did.
 func (c *Compactor) Alarm() (string, bool) {
@@ -70,19 +119,46 @@ func (c *Compactor) Alarm() (string, bool) {
 
 func (c *Compactor) observe() (at Point, due bool) {
 	progress := c.Replica.Progress()
+	if !c.begun {
+		c.begun = true
+		extent, _ := c.Group.Stored.Extent() // zeros only keep more of the log
+		c.Policy.Begin(Point{Index: extent.Snapshot, Bytes: progress.LoadedLogBytes})
+	}
+	c.Policy.Rank, c.Policy.Members, _ = c.Others()
 	at = Point{Index: progress.Index, Bytes: progress.LogBytes}
-	return at, c.Policy.Observe(at, uint64(progress.SnapshotSize))
+	return at, c.Policy.Observe(at, uint64(progress.Snapshot.Size))
 }
 
-func (c *Compactor) snapshot(at Point) error {
-	started, compactTo := time.Now(), c.Policy.CompactTo(at, c.OthersApplied())
-	if err := c.Group.Snapshot(compactTo); err != nil {
-		c.alarm.Store(new("the last snapshot failed: " + err.Error()))
-		c.Log.Error().Err(err).Msg("a snapshot failed; the log is kept, and grows until one succeeds")
+func (c *Compactor) snapshot(at Point, keepLast bool) error {
+	_, _, othersApplied := c.Others()
+	started, compactTo := time.Now(), c.Policy.CompactTo(at, othersApplied)
+	err := c.archive(at.Index)
+	if err != nil {
+		compactTo = 0 // a snapshot still keeps restarts short
+	}
+	if failure := c.Group.Snapshot(compactTo, keepLast); failure != nil {
+		err = fmt.Errorf("the last snapshot failed: %w", failure)
+	} else {
+		c.Policy.Taken(at)
+		c.repairs.Store(c.Replica.Stored())
+		c.Took(time.Since(started))
+	}
+	if err != nil {
+		c.alarm.Store(new(err.Error()))
+		c.Log.Error().Msgf("%v; the log is kept, and grows until that works", err)
 		return err
 	}
-	c.Policy.Taken(at)
 	c.alarm.Store(nil)
 	c.Log.Debug().Uint64("index", at.Index).Uint64("compacted", compactTo).Dur("took", time.Since(started)).Msg("took a snapshot")
+	return nil
+}
+
+func (c *Compactor) archive(last uint64) error {
+	if c.Archive == nil {
+		return nil
+	}
+	if err := c.Archive.Extend(c.Group.Stored.Earliest(), last); err != nil {
+		return fmt.Errorf("the archive cannot be written: %w", err)
+	}
 	return nil
 }

@@ -35,6 +35,9 @@ func (p *Policy) interval(snapshotSize uint64) uint64 {
 	return interval
 }
 
+// Begin notes the snapshot from which the member started, which is zero if there is none.
+func (p *Policy) Begin(at Point) { p.snapshotAt, p.history = at.Bytes, []Point{at} }
+
 // Observe notes that the member has applied up to here, and reports whether a snapshot is due.
 func (p *Policy) Observe(at Point, snapshotSize uint64) (due bool) {
 	interval := p.interval(snapshotSize)
@@ -52,7 +55,7 @@ func (p *Policy) Observe(at Point, snapshotSize uint64) (due bool) {
 // CompactTo returns the last index to remove after a snapshot taken at or after
 // at, or 0 for none, given the index that all other members have applied.
 func (p *Policy) CompactTo(at Point, othersApplied uint64) uint64 {
-	if len(p.history) == 0 {
+	if len(p.history) == 0 || at.Index == 0 {
 		return 0
 	}
 	return min(max(othersApplied, p.history[0].Index), at.Index-1)

@@ -21,6 +21,15 @@ func CleanAddress(typed string) (string, error) {
 	return net.JoinHostPort(host, strconv.FormatUint(number, 10)), nil
 }
 
+// CleanReachable is CleanAddress for an address at which others are to reach a member.
+func CleanReachable(typed string) (string, error) {
+	address, err := CleanAddress(typed)
+	if host, _, _ := net.SplitHostPort(address); err == nil && (host == "" || net.ParseIP(host).IsUnspecified()) {
+		return "", fmt.Errorf("%s names no host: give the address at which others reach it", address)
+	}
+	return address, err
+}
+
 func foreignToHost(r rune) bool {
 	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(".-_:%", r)
 }

@@ -90,6 +90,9 @@ func (c *Conn) Read() (wire.Header, []byte, error) {
 	}
 }
 
+// RemoteAddress is that of the other end.
+func (c *Conn) RemoteAddress() string { return c.socket.RemoteAddr().String() }
+
 // TakeHeard reports whether any byte has been read since the last call.
 func (c *Conn) TakeHeard() bool { return c.heard.Swap(false) || c.held.Load() }
 

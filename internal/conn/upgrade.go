@@ -4,11 +4,13 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 )
 
@@ -30,10 +32,13 @@ const DefaultGroup = "default"
 const (
 	protocol = "lockstep/1"
 
-	clusterHeader = "Lockstep-Cluster"
-	groupHeader   = "Lockstep-Group"
-	leaderHeader  = "Lockstep-Leader"
-	membersHeader = "Lockstep-Members"
+	clusterHeader   = "Lockstep-Cluster"
+	groupHeader     = "Lockstep-Group"
+	leaderHeader    = "Lockstep-Leader"
+	membersHeader   = "Lockstep-Members"
+	fromHeader      = "Lockstep-From"
+	replicaHeader   = "Lockstep-Replica"
+	principalHeader = "Lockstep-Principal"
 
 	maxResponseSize = 64 << 10
 )
@@ -55,6 +60,12 @@ type Request struct {
 	// ClusterID is the cluster that the dialler expects, if it knows.
 	ClusterID string
 	Group     string
+	// Token authenticates a client that has no certificate.
+	Token string
+
+	// These count only from a member: its id, the Raft replica that it wants, and whom it acts for.
+	From, Replica uint64
+	Principal     string
 }
 
 // Greeting is what a member says of its cluster, whether it accepts or refuses.
@@ -82,21 +93,25 @@ func Refusef(status int, format string, args ...any) *Refusal {
 }
 
 // Dial connects and upgrades. If something answers but does not accept, the
-// error wraps a [*Refusal]. ctx covers only the dialling.
-func Dial(ctx context.Context, address string, request Request) (net.Conn, Greeting, error) {
+// error wraps a [*Refusal]. ctx covers only the dialling. secure is nil for a plain connection.
+func Dial(ctx context.Context, address string, secure *tls.Config, request Request) (net.Conn, Greeting, error) {
 	socket, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
 		return nil, Greeting{}, err
 	}
-	stopWatching := context.AfterFunc(ctx, func() { _ = socket.Close() })
+	plain := socket
+	stopWatching := context.AfterFunc(ctx, func() { _ = plain.Close() })
+	if secure != nil {
+		socket = tls.Client(Gathering(socket), secure)
+	}
 	buffered := bufio.NewReader(io.LimitReader(socket, maxResponseSize))
 	greeting, err := upgrade(socket, buffered, address, request)
 	if !stopWatching() {
 		return nil, greeting, fmt.Errorf("%s does not answer", address)
 	}
 	if err != nil {
-		_ = socket.Close()
-		return nil, greeting, fmt.Errorf("%s: %w", address, err)
+		_ = plain.Close()
+		return nil, greeting, fmt.Errorf("%s: %w", address, explainTLS(err))
 	}
 	return upgraded(socket, buffered), greeting, nil
 }
@@ -104,7 +119,7 @@ func Dial(ctx context.Context, address string, request Request) (net.Conn, Greet
 // upgraded readies a socket for frames, and puts back the bytes that were read
 // past the end of the HTTP exchange.
 func upgraded(socket net.Conn, buffered *bufio.Reader) net.Conn {
-	if socket = tuned(socket); buffered.Buffered() == 0 {
+	if socket = tuned(forFrames(socket)); buffered.Buffered() == 0 {
 		return socket
 	}
 	unread, _ := buffered.Peek(buffered.Buffered()) // it cannot fail
@@ -130,6 +145,14 @@ func upgrade(socket net.Conn, in *bufio.Reader, address string, request Request)
 			groupHeader:   {request.Group},
 		},
 	}
+	if request.Token != "" {
+		get.Header.Set("Authorization", "Bearer "+request.Token)
+	}
+	if request.From != 0 {
+		get.Header.Set(fromHeader, strconv.FormatUint(request.From, 10))
+		get.Header.Set(replicaHeader, strconv.FormatUint(request.Replica, 10))
+		get.Header.Set(principalHeader, url.QueryEscape(request.Principal))
+	}
 	if err := get.Write(socket); err != nil {
 		return Greeting{}, err
 	}
@@ -140,7 +163,7 @@ func upgrade(socket net.Conn, in *bufio.Reader, address string, request Request)
 	defer func() { _ = response.Body.Close() }()
 
 	if response.Header.Get(membersHeader) == "" {
-		return Greeting{}, Refusef(response.StatusCode, "it answers %q and is not a Lockstep member", response.Status)
+		return Greeting{}, foreignAnswer(response)
 	}
 	greeting := Greeting{
 		ClusterID: response.Header.Get(clusterHeader),
@@ -154,6 +177,20 @@ func upgrade(socket net.Conn, in *bufio.Reader, address string, request Request)
 	return greeting, &Refusal{Status: response.StatusCode, Reason: strings.TrimSpace(string(reason))}
 }
 
+// foreignAnswer explains an answer that has no greeting. A member gives none to a caller that it does not know.
+func foreignAnswer(response *http.Response) *Refusal {
+	body, _ := io.ReadAll(io.LimitReader(response.Body, 512)) // the status is enough to act on
+	text := strings.TrimSpace(string(body))
+	switch status := response.StatusCode; {
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		return Refusef(status, "it refuses access: %q", text)
+	case status == http.StatusBadRequest && strings.Contains(text, "HTTPS"):
+		return Refusef(status, "it speaks TLS: give a certificate with --tls (client.WithTLS)")
+	default:
+		return Refusef(status, "it answers %q and is not a Lockstep member", response.Status)
+	}
+}
+
 // ParseRequest reads an upgrade request, and refuses one of another protocol.
 func ParseRequest(r *http.Request) (Request, *Refusal) {
 	if offered := r.Header.Get("Upgrade"); !strings.EqualFold(offered, protocol) {
@@ -161,6 +198,10 @@ func ParseRequest(r *http.Request) (Request, *Refusal) {
 			"this member speaks protocol %s, not %.40q: use a client of a matching Lockstep release", protocol, offered)
 	}
 	request := Request{Endpoint: Endpoint(r.URL.Path), ClusterID: r.Header.Get(clusterHeader), Group: r.Header.Get(groupHeader)}
+	// What does not parse is zero, which no member or replica is.
+	request.From, _ = strconv.ParseUint(r.Header.Get(fromHeader), 10, 64)
+	request.Replica, _ = strconv.ParseUint(r.Header.Get(replicaHeader), 10, 64)
+	request.Principal, _ = url.QueryUnescape(r.Header.Get(principalHeader))
 	if request.Group == "" {
 		request.Group = DefaultGroup
 	}

@@ -4,6 +4,7 @@ package dial
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"net"
 	"slices"
@@ -22,6 +23,14 @@ type Options struct {
 	ClusterID      string
 	SessionTimeout time.Duration
 	Events         bool
+	// TLSPath is for package access, and TLS what that or the user made of it.
+	TLSPath string
+	TLS     *tls.Config
+	// Token is asked at each connection.
+	Token func() string
+	// From is a member that dials for Principal.
+	From      uint64
+	Principal string
 	// Local replaces the network for a leader task. Its errors are final.
 	Local func(conn.Endpoint) (net.Conn, error)
 }
@@ -29,8 +38,8 @@ type Options struct {
 // Finder remembers what members have said of their cluster.
 // It is safe for concurrent use.
 type Finder struct {
-	local func(conn.Endpoint) (net.Conn, error)
-	seeds []string
+	options Options
+	seeds   []string
 
 	mu        sync.Mutex
 	clusterID string
@@ -41,7 +50,7 @@ type Finder struct {
 
 // NewFinder returns a finder that starts from the given addresses.
 func NewFinder(seeds []string, options Options) *Finder {
-	return &Finder{local: options.Local, seeds: seeds, clusterID: options.ClusterID}
+	return &Finder{options: options, seeds: seeds, clusterID: options.ClusterID}
 }
 
 // ClusterID is empty until it is given or a member has answered.
@@ -56,6 +65,21 @@ func (f *Finder) Leader() string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.leader
+}
+
+// SetMembers takes in the cluster's addresses, as a member gave them.
+func (f *Finder) SetMembers(addresses []string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.members = addresses
+}
+
+func (f *Finder) request(endpoint conn.Endpoint) conn.Request {
+	request := conn.Request{Endpoint: endpoint, ClusterID: f.ClusterID(), Group: conn.DefaultGroup, From: f.options.From, Principal: f.options.Principal}
+	if f.options.Token != nil {
+		request.Token = f.options.Token()
+	}
+	return request
 }
 
 // Suspect makes later searches try address last, after its connection broke.

@@ -57,8 +57,8 @@ type answer struct {
 // Find tries members until one accepts, ctx ends or there is no hope.
 // It returns the socket and its address.
 func (f *Finder) Find(ctx context.Context, search Search) (net.Conn, string, error) {
-	if f.local != nil {
-		socket, err := f.local(search.Endpoint)
+	if f.options.Local != nil {
+		socket, err := f.options.Local(search.Endpoint)
 		return socket, "", err
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -101,11 +101,11 @@ func (s *searcher) tryNext(ctx context.Context) bool {
 	}
 	a := answer{address: s.queue[i]}
 	s.tried, s.pending[a.address] = append(s.tried, a.address), true
-	request := conn.Request{Endpoint: s.Endpoint, ClusterID: s.finder.ClusterID(), Group: conn.DefaultGroup}
+	request := s.finder.request(s.Endpoint)
 	go func() {
 		attempt, cancel := context.WithTimeout(ctx, attemptTimeout)
 		defer cancel()
-		a.socket, a.greeting, a.err = conn.Dial(attempt, a.address, request)
+		a.socket, a.greeting, a.err = conn.Dial(attempt, a.address, s.finder.options.TLS, request)
 		if ctx.Err() == nil {
 			select {
 			case s.answers <- a:

@@ -2,29 +2,41 @@
 package durable
 
 import (
+	"bufio"
+	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 )
 
-// TempSuffix marks the file that WriteFile may leave behind in a crash.
+// TempSuffix marks the file that Write may leave behind in a crash.
 const TempSuffix = ".tmp"
 
-// WriteFile replaces a file, wholly or not at all. Only its owner can read it.
-func WriteFile(path string, content []byte) error {
+// Write replaces a file with what write writes, wholly or not at all. Only its owner can read it.
+func Write(path string, write func(io.Writer) error) error {
 	file, err := os.OpenFile(path+TempSuffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
+	buffered := bufio.NewWriterSize(file, 64<<10)
+	if err := cmp.Or(write(buffered), buffered.Flush(), file.Sync(), file.Close()); err != nil {
+		_ = os.Remove(file.Name()) // the error at hand matters more
 		return err
 	}
 	return Rename(file.Name(), path)
 }
 
-// Rename renames within one directory.
+// WriteFile is Write for content that is at hand.
+func WriteFile(path string, content []byte) error {
+	return Write(path, func(out io.Writer) error {
+		_, err := out.Write(content)
+		return err
+	})
+}
+
+// Rename makes the new name durable.
 func Rename(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err

@@ -22,9 +22,9 @@ func strikeEach(l *load, strike, mend func(id int)) {
 		}
 		spared = slices.DeleteFunc(spared, func(other int) bool { return other == id })
 		strike(id)
-		l.awaitProgress()
+		l.AwaitProgress()
 		mend(id)
-		l.awaitProgress()
+		l.AwaitProgress()
 	}
 	l.finish()
 }
@@ -61,7 +61,7 @@ func TestKillingAllMembersUnderLiveClientsLosesAndRepeatsNothing(t *testing.T) {
 	for range 3 {
 		cluster.Kill(cluster.IDs()...)
 		start(t, cluster, cluster.IDs()...)
-		l.awaitProgress()
+		l.AwaitProgress()
 	}
 	l.finish()
 }
@@ -73,33 +73,43 @@ func TestServiceResumesWhenOneOfTwoDeadFollowersReturns(t *testing.T) {
 	leader := l.leader()
 	followers := slices.DeleteFunc(cluster.IDs(), func(id int) bool { return id == leader })
 	cluster.Kill(followers...)
-	eventually(l.ctx, t, "the leader steps down", func() bool {
-		status, err := testcluster.Status(l.ctx, cluster.Addresses[leader-1])
+	l.Eventually("the leader steps down", func() bool {
+		status, err := testcluster.Status(l.Ctx, cluster.Addresses[leader-1])
 		return err == nil && status.Leader == 0
 	})
 	start(t, cluster, followers[0])
-	l.awaitProgress()
+	l.AwaitProgress()
 	start(t, cluster, followers[1])
 	l.finish()
 }
 
-func TestWipedMemberRefusesToStartAndHarmsNobody(t *testing.T) {
+// The old directory must not come back to life: its replica has been removed.
+func TestAWipedMemberRejoinsAsANewReplica(t *testing.T) {
 	t.Parallel()
 	cluster := startCluster(t)
 	l := startLoad(t, cluster)
-	cluster.Kill(1)
-	if err := os.Rename(cluster.Dir(1), cluster.Dir(1)+".kept"); err != nil {
+	wiped := l.leader()
+	cluster.Kill(wiped)
+	if err := os.Rename(cluster.Dir(wiped), cluster.Dir(wiped)+".old"); err != nil {
 		t.Fatal(err)
 	}
-	start(t, cluster, 1)
-	if state := cluster.Wait(1); state.ExitCode() != 1 || !strings.Contains(cluster.Output(1), "has an empty data directory") {
-		t.Fatalf("the wiped member ended with %v", state)
-	}
-	l.awaitProgress()
-
-	if err := errors.Join(os.RemoveAll(cluster.Dir(1)), os.Rename(cluster.Dir(1)+".kept", cluster.Dir(1))); err != nil {
-		t.Fatal(err)
-	}
-	start(t, cluster, 1)
+	start(t, cluster, wiped)
+	l.Eventually("it votes again", func() bool {
+		status, _ := testcluster.Status(l.Ctx, cluster.Addresses[wiped-1])
+		return status.Roster != nil && status.Roster.Members[wiped-1].Voter && status.Roster.Members[wiped-1].Replica == 4
+	})
+	other := wiped%3 + 1
+	cluster.Kill(other)
+	l.AwaitProgress()
+	start(t, cluster, other)
 	l.finish()
+
+	cluster.Kill(wiped)
+	if err := errors.Join(os.RemoveAll(cluster.Dir(wiped)), os.Rename(cluster.Dir(wiped)+".old", cluster.Dir(wiped))); err != nil {
+		t.Fatal(err)
+	}
+	start(t, cluster, wiped)
+	if state := cluster.Wait(wiped); state.ExitCode() != 1 || !strings.Contains(cluster.Output(wiped), "has since joined with another directory") {
+		t.Fatalf("on its old directory it ended with %v", state)
+	}
 }

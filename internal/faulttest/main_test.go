@@ -1,22 +1,18 @@
 package faulttest
 
 import (
-	"context"
 	"os"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/lockstep/lockstep/cli"
 	"github.com/lockstep/lockstep/internal/testcluster"
+	"github.com/lockstep/lockstep/internal/testload"
 )
-
-// patience ends a test that is stuck. None should come near it.
-const patience = 2 * time.Minute
 
 func TestMain(m *testing.M) {
 	if testcluster.Role() != "" {
-		cli.Main(newJournal)
+		cli.Main(testload.NewJournal)
 	}
 	os.Exit(m.Run())
 }
@@ -48,21 +44,26 @@ func start(t *testing.T, cluster *testcluster.Cluster, ids ...int) {
 	}
 }
 
+// load is a cluster under testload's clients.
+type load struct {
+	*testload.Load
+
+	t       *testing.T
+	cluster *testcluster.Cluster
+}
+
+func startLoad(t *testing.T, cluster *testcluster.Cluster) *load {
+	t.Helper()
+	return &load{testload.Start(t, cluster.Addresses[0]), t, cluster}
+}
+
+func (l *load) finish() { l.Finish(l.cluster.Addresses) }
+
 func (l *load) leader() int {
 	l.t.Helper()
-	id, err := testcluster.Leader(l.ctx, l.cluster.Addresses)
+	id, err := testcluster.Leader(l.Ctx, l.cluster.Addresses)
 	if err != nil {
 		l.t.Fatal(err)
 	}
 	return id
-}
-
-func eventually(ctx context.Context, t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for !holds() {
-		if ctx.Err() != nil || t.Failed() {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-		time.Sleep(5 * time.Millisecond)
-	}
 }

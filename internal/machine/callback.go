@@ -43,6 +43,9 @@ func failure(err error) result {
 
 func refusal(reason string) result { return result{wire.Refused, []byte(reason)} }
 
+// Position is that of the last callback.
+func (m *Machine) Position() uint64 { return m.position }
+
 // Halted reports whether the machine has run up to Until.
 func (m *Machine) Halted() bool { return m.Until != 0 && m.position >= m.Until }
 

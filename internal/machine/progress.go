@@ -26,6 +26,7 @@ type Progress struct {
 	// Draining means that due timers, or requests behind them, wait for another entry.
 	Draining bool
 
+	ClusterID        string
 	Version          uint32
 	Sessions, Timers int
 	// Roster is the last that a command set, or empty.
@@ -48,6 +49,7 @@ func (m *Machine) Progress() Progress {
 		NextTimer:      next,
 		HasTimer:       hasTimer && !m.suspended,
 		Draining:       m.timers.Due() || len(m.parked) > 0,
+		ClusterID:      m.clusterID,
 		Version:        m.version,
 		Sessions:       m.sessions.Len(),
 		Timers:         m.timers.Len(),

@@ -1,6 +1,7 @@
 package membership
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -22,11 +25,13 @@ const (
 	identityName = "identity.json"
 	lockName     = "LOCK"
 	raftName     = "raft"
+	asidePrefix  = "damaged-"
 )
 
 // Ignored reports whether a directory that holds this name still counts as empty.
 func Ignored(name string) bool {
-	return slices.Contains([]string{lockName, identityName + durable.TempSuffix, "lost+found", ".DS_Store"}, name)
+	return slices.Contains([]string{lockName, identityName + durable.TempSuffix, "lost+found", ".DS_Store"}, name) ||
+		strings.HasPrefix(name, asidePrefix)
 }
 
 // Identity is the content of a data directory's identity file.
@@ -34,9 +39,12 @@ type Identity struct {
 	Format      int    `json:"format"`
 	Member      uint64 `json:"member"`
 	Incarnation string `json:"incarnation"`
-	// ClusterID and Founding are set together, once.
-	ClusterID string    `json:"clusterId,omitempty"`
-	Founding  *Founding `json:"founding,omitempty"`
+	// Restored is the checksum of the backup from which the directory began, if any.
+	Restored string `json:"restored,omitempty"`
+	// ClusterID, Replica and the founding are set together, once. The roster is the latest heard of.
+	ClusterID string `json:"clusterId,omitempty"`
+	Replica   uint64 `json:"replica,omitempty"`
+	Cluster
 	// Groups maps the name of each group that has state here to its Raft id.
 	Groups map[string]uint64 `json:"groups,omitempty"`
 }
@@ -74,18 +82,12 @@ func Open(path string, member uint64) (*Directory, error) {
 
 // checkOurs comes before the lock, to leave someone else's directory untouched.
 func (d *Directory) checkOurs() error {
-	entries, err := os.ReadDir(d.path)
+	names, err := contents(d.path)
 	if err != nil {
 		return fmt.Errorf("cannot read the data directory: %w: choose another", err)
 	}
-	var names []string
-	for _, entry := range entries {
-		if !Ignored(entry.Name()) {
-			names = append(names, entry.Name())
-		}
-	}
 	switch {
-	case len(names) == 0 || slices.Contains(names, identityName):
+	case len(names) == 0 || slices.Contains(names, identityName) || slices.Equal(names, []string{backupName}):
 		return nil
 	case slices.Contains(names, raftName):
 		return fmt.Errorf("%s is missing: %s", d.identityPath(), RestoreAdvice)
@@ -94,14 +96,37 @@ func (d *Directory) checkOurs() error {
 	}
 }
 
+func contents(path string) (names []string, err error) {
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		if !Ignored(entry.Name()) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
 // RestoreAdvice is the remedy for a data directory with missing or damaged files.
-const RestoreAdvice = "put the member's own files back unchanged, or leave it stopped while the others carry on"
+const RestoreAdvice = "put the member's own files back unchanged, or, while a majority of the others is up, start it on an empty directory"
 
 func (d *Directory) load(member uint64) error {
-	content, err := os.ReadFile(d.identityPath())
-	if errors.Is(err, fs.ErrNotExist) {
-		return d.save(Identity{Format: identityFormat, Member: member, Incarnation: rand.Text()})
+	err := d.read()
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return d.renew(member)
+	case err == nil && d.identity.Member != member:
+		return fmt.Errorf("the data directory %s belongs to member %d, not %d: fix the id or the directory", d.path, d.identity.Member, member)
+	default:
+		return err
 	}
+}
+
+func (d *Directory) renew(member uint64) error {
+	return d.save(Identity{Format: identityFormat, Member: member, Incarnation: rand.Text()})
+}
+
+func (d *Directory) read() error {
+	content, err := os.ReadFile(d.identityPath())
 	if err != nil {
 		return err
 	}
@@ -111,10 +136,27 @@ func (d *Directory) load(member uint64) error {
 		return fmt.Errorf("%s has format version %d and this binary reads version %d: use a newer binary", d.path, d.identity.Format, identityFormat)
 	case err != nil || !d.identity.consistent():
 		return fmt.Errorf("%s is damaged: %s", d.identityPath(), RestoreAdvice)
-	case d.identity.Member != member:
-		return fmt.Errorf("the data directory %s belongs to member %d, not %d: fix the id or the directory", d.path, d.identity.Member, member)
 	}
 	return nil
+}
+
+// Inspect opens the directory of a stopped member of a cluster, and changes nothing
+// in it. No node can start on it until Close.
+func Inspect(path string) (*Directory, error) {
+	d := &Directory{path: path, lock: flock.New(filepath.Join(path, lockName), flock.SetFlag(os.O_RDONLY))}
+	if err := d.read(); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is not a member's data directory: name one that holds %s", path, identityName)
+	} else if err != nil {
+		return nil, err
+	}
+	if d.identity.Founding == nil {
+		return nil, fmt.Errorf("the member in %s never joined a cluster, so it has no log", path)
+	}
+	// A copy may have no lock file, and then no node either.
+	if locked, err := d.lock.TryRLock(); err == nil && !locked {
+		return nil, fmt.Errorf("a node is running on %s: stop it, or take a backup and use that", path)
+	}
+	return d, nil
 }
 
 func (i Identity) consistent() bool {
@@ -124,8 +166,11 @@ func (i Identity) consistent() bool {
 	if i.Founding == nil {
 		return i.ClusterID == "" && len(i.Groups) == 0
 	}
-	founder, _ := i.Founding.ByMember(i.Member)
-	return i.ClusterID == i.Founding.ClusterID() && founder.Incarnation == i.Incarnation
+	if i.Roster == nil || i.Replica == 0 || i.ClusterID != i.Founding.ClusterID() {
+		return false
+	}
+	listed, ok := i.Roster.ByReplica(i.Replica) // it may have been removed
+	return !ok || listed.ID == i.Member && listed.Incarnation == i.Incarnation
 }
 
 func (d *Directory) save(identity Identity) error {
@@ -148,11 +193,39 @@ func (d *Directory) Identity() Identity { return d.identity }
 // RaftDir is where logs and snapshots go.
 func (d *Directory) RaftDir() string { return filepath.Join(d.path, raftName) }
 
-// Join binds the directory to a cluster, for good.
-func (d *Directory) Join(founding *Founding) error {
+// Join binds the directory to a cluster whose roster lists it, for good.
+func (d *Directory) Join(cluster Cluster) error {
 	identity := d.identity
-	identity.ClusterID, identity.Founding = founding.ClusterID(), founding
+	listed, _ := cluster.Roster.ByID(identity.Member)
+	identity.ClusterID, identity.Replica, identity.Cluster = cluster.Founding.ClusterID(), listed.Replica, cluster
 	return d.save(identity)
+}
+
+// SetRoster stores a newer roster.
+func (d *Directory) SetRoster(roster *Roster) error {
+	identity := d.identity
+	identity.Roster = roster
+	return d.save(identity)
+}
+
+// SetAside moves the member's files into a folder, which it returns, and gives the
+// directory a new incarnation. After a crash half-way the files count as missing.
+func (d *Directory) SetAside() (string, error) {
+	aside := filepath.Join(d.path, asidePrefix+time.Now().UTC().Format("20060102-150405.000"))
+	identity, err := os.ReadFile(d.identityPath())
+	if err != nil {
+		return "", err
+	}
+	if err := cmp.Or(durable.MakeDir(aside), durable.WriteFile(filepath.Join(aside, identityName), identity)); err != nil {
+		return "", err
+	}
+	if err := durable.Rename(d.RaftDir(), filepath.Join(aside, raftName)); err != nil {
+		return "", err
+	}
+	if err := durable.SyncDir(d.path); err != nil {
+		return "", err
+	}
+	return aside, d.renew(d.identity.Member)
 }
 
 // AddGroup notes that a group has state here, which later starts must find.

@@ -3,13 +3,15 @@
 // Raft is safe only while each voter remembers its log and its vote. A member
 // that lost its directory and came back under its old identity could help elect
 // a leader that lacks acknowledged writes. So each empty directory first takes a
-// random incarnation, and a cluster admits exactly the incarnations that founded it.
+// random incarnation, and a Raft replica belongs to one incarnation for good. A
+// member that comes back empty joins as a new replica, and its old one is removed.
 package membership
 
 import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -27,11 +29,13 @@ type Founding struct {
 	// Founders are in member order.
 	Founders       []Founder `json:"founders"`
 	ServiceVersion uint32    `json:"serviceVersion"`
+	// Restored is the checksum of the backup from which the cluster began, if any.
+	Restored string `json:"restored,omitempty"`
 }
 
 // ClusterID is the record's hash.
 func (f *Founding) ClusterID() string {
-	text := fmt.Appendf(nil, "lockstep %d", f.ServiceVersion)
+	text := fmt.Appendf(nil, "lockstep %d %q", f.ServiceVersion, f.Restored)
 	for _, founder := range f.Founders {
 		text = fmt.Appendf(text, " %d %d %q", founder.Member, founder.Replica, founder.Incarnation)
 	}
@@ -39,52 +43,54 @@ func (f *Founding) ClusterID() string {
 	return hex.EncodeToString(hash[:12])
 }
 
-// Find returns the first founder that matches.
-func (f *Founding) Find(match func(Founder) bool) (Founder, bool) {
-	if i := slices.IndexFunc(f.Founders, match); i >= 0 {
-		return f.Founders[i], true
-	}
-	return Founder{}, false
-}
-
-// ByMember returns the founder with this member id.
-func (f *Founding) ByMember(member uint64) (Founder, bool) {
-	return f.Find(func(founder Founder) bool { return founder.Member == member })
-}
-
-// ByReplica returns the founder with this replica id.
-func (f *Founding) ByReplica(replica uint64) (Founder, bool) {
-	return f.Find(func(founder Founder) bool { return founder.Replica == replica })
-}
-
-// Members returns the member ids, in order.
-func (f *Founding) Members() []uint64 {
-	members := make([]uint64, len(f.Founders))
-	for i, founder := range f.Founders {
-		members[i] = founder.Member
-	}
-	return members
-}
-
-// Candidate is what a member says of itself while a cluster is being founded.
+// Candidate is who a member says that it is.
 type Candidate struct {
 	Member      uint64 `json:"member"`
 	Incarnation string `json:"incarnation"`
-	// Members are the ids that it was told of, in order.
+	// Address and Members, which are in order, are as it was started with.
+	Address    string   `json:"address"`
 	Members    []uint64 `json:"members"`
 	MinVersion uint32   `json:"minServiceVersion"`
 	MaxVersion uint32   `json:"maxServiceVersion"`
-	// Founding is nil until it belongs to a cluster.
-	Founding *Founding `json:"founding,omitempty"`
+	// Restored is the checksum of the backup from which its directory began, if any.
+	Restored string `json:"restored,omitempty"`
+
+	Cluster
 }
 
-// Decide returns the record that self must adopt, or else what it is waiting
-// for, given what the members that can be reached say. An error is final.
+// Cluster is what a member knows of its cluster. Both are nil until it has one.
+type Cluster struct {
+	Founding *Founding `json:"founding,omitempty"`
+	Roster   *Roster   `json:"roster,omitempty"`
+}
+
+// Decide returns the cluster that self, which is empty, must join, or else what it
+// is waiting for, given what the members that can be reached say.
 //
-// Only the lowest member makes a record, when all are reachable and empty. An
-// incarnation adopts one record in its life, so however members are wiped
-// meanwhile, no two records can both gather a majority.
-func Decide(self Candidate, others map[uint64]Candidate) (founding *Founding, waiting string, err error) {
+// Only the lowest member founds a cluster, when all are reachable and empty. An
+// incarnation joins one cluster in its life, so however members are wiped
+// meanwhile, no two clusters can both gather a majority.
+func Decide(self Candidate, others map[uint64]Candidate, addresses map[uint64]string) (_ Cluster, waiting string) {
+	var newest Cluster
+	for _, other := range others {
+		if other.Founding != nil && other.Roster != nil && (newest.Roster == nil || other.Roster.Version > newest.Roster.Version) {
+			newest = other.Cluster
+		}
+	}
+	if newest.Roster != nil {
+		if waiting = newest.refusal(self, others); waiting != "" {
+			return Cluster{}, waiting
+		}
+		return newest, ""
+	}
+	founding, waiting := gather(self, others)
+	if founding == nil {
+		return Cluster{}, "a new cluster needs all its members: " + waiting
+	}
+	return Cluster{founding, FirstRoster(founding, addresses)}, ""
+}
+
+func gather(self Candidate, others map[uint64]Candidate) (founding *Founding, waiting string) {
 	all := make([]Candidate, 0, len(self.Members))
 	for _, member := range self.Members {
 		other, reached := others[member]
@@ -92,29 +98,26 @@ func Decide(self Candidate, others map[uint64]Candidate) (founding *Founding, wa
 		case member == self.Member:
 			all = append(all, self)
 		case !reached:
-			waiting = fmt.Sprintf("member %d cannot be reached", member)
+			return nil, fmt.Sprintf("member %d cannot be reached", member)
 		case other.Member != member:
-			waiting = fmt.Sprintf("member %d answers at the address of member %d; check the member lists", other.Member, member)
-		case other.Founding != nil:
-			return adopt(self, other)
+			return nil, fmt.Sprintf("member %d answers at the address of member %d; check the member lists", other.Member, member)
 		case !slices.Equal(other.Members, self.Members):
-			waiting = fmt.Sprintf("member %d lists the members %v and this one %v; give all the same list", member, other.Members, self.Members)
+			return nil, fmt.Sprintf("member %d lists the members %v and this one %v; give all the same list", member, other.Members, self.Members)
+		case other.Restored != self.Restored:
+			return nil, fmt.Sprintf("member %d and this one do not begin from the same backup; restore the same one into every directory", member)
 		default:
 			all = append(all, other)
 		}
 	}
-	if waiting != "" {
-		return nil, waiting, nil
-	}
 	founding, waiting = found(all)
 	if founding != nil && self.Member != self.Members[0] {
-		return nil, fmt.Sprintf("member %d has yet to reach all the others", self.Members[0]), nil
+		return nil, fmt.Sprintf("member %d has yet to reach all the others", self.Members[0])
 	}
-	return founding, waiting, nil
+	return founding, waiting
 }
 
 func found(all []Candidate) (founding *Founding, waiting string) {
-	founding = &Founding{ServiceVersion: all[0].MaxVersion}
+	founding = &Founding{ServiceVersion: all[0].MaxVersion, Restored: all[0].Restored}
 	for i, candidate := range all {
 		founding.Founders = append(founding.Founders, Founder{Member: candidate.Member, Replica: uint64(i + 1), Incarnation: candidate.Incarnation})
 		founding.ServiceVersion = min(founding.ServiceVersion, candidate.MaxVersion)
@@ -128,16 +131,38 @@ func found(all []Candidate) (founding *Founding, waiting string) {
 	return founding, ""
 }
 
-func adopt(self, other Candidate) (*Founding, string, error) {
-	founder, listed := other.Founding.ByMember(self.Member)
-	switch {
-	case !listed:
-		return nil, "", fmt.Errorf("member %d belongs to cluster %s, whose members are %v: check the id and the member list",
-			other.Member, other.Founding.ClusterID(), other.Founding.Members())
-	case founder.Incarnation != self.Incarnation:
-		return nil, "", fmt.Errorf("member %d has an empty data directory, but cluster %s knows it with data, and to vote without that could lose acknowledged writes: start it on its own directory",
-			self.Member, other.Founding.ClusterID())
+// refusal says why an empty member cannot join yet, or is empty.
+func (c Cluster) refusal(self Candidate, others map[uint64]Candidate) string {
+	id, all := c.Founding.ClusterID(), maps.Clone(others)
+	all[self.Member] = self
+	listed, isListed := c.Roster.ByID(self.Member)
+	switch lost := c.Roster.LostMajority(all); {
+	case isListed && listed.Incarnation == self.Incarnation:
+		return ""
+	case self.Restored != "":
+		return fmt.Sprintf("this directory holds a backup, but cluster %s is running: stop its members, or give the new cluster other addresses", id)
+	case !isListed || listed.Leaving:
+		return fmt.Sprintf("cluster %s has no member %d: run 'lockstep member add %[2]d=%s', or check the id", id, self.Member, self.Address)
+	case lost != "":
+		return lost
+	case listed.Address != self.Address:
+		return fmt.Sprintf("cluster %s looks for member %d at %s: run 'lockstep member move %[2]d=%[4]s', or check the address", id, self.Member, listed.Address, self.Address)
 	default:
-		return other.Founding, "", nil
+		return fmt.Sprintf("the data directory is empty, so this member joins cluster %s as a new replica once a majority of the voters is up", id)
 	}
+}
+
+// LostMajority says so if the voters that still have their directories are too few.
+func (r *Roster) LostMajority(reached map[uint64]Candidate) string {
+	var wiped []uint64
+	for _, m := range r.Members {
+		if c, ok := reached[m.ID]; ok && m.Voter && c.Member == m.ID && c.Incarnation != m.Incarnation {
+			wiped = append(wiped, m.ID)
+		}
+	}
+	if voters := r.Voters(); voters-len(wiped) > voters/2 {
+		return ""
+	}
+	return fmt.Sprintf("the members %v have lost their data, and to vote without it could lose acknowledged writes: "+
+		"start them on their own directories or, if those are gone, stop a survivor and run 'lockstep recover'", wiped)
 }

@@ -17,16 +17,16 @@ func candidates() map[uint64]membership.Candidate {
 
 func TestTheLowestMemberFoundsAndTheOthersAdopt(t *testing.T) {
 	all := candidates()
-	if founding, waiting, _ := membership.Decide(all[7], all); founding != nil || !strings.Contains(waiting, "member 4") {
-		t.Fatalf("member 7 decided %v, %q", founding, waiting)
+	if cluster, waiting := membership.Decide(all[7], all, nil); cluster.Founding != nil || !strings.Contains(waiting, "member 4") {
+		t.Fatalf("member 7 decided %v, %q", cluster, waiting)
 	}
-	founding, _, err := membership.Decide(all[4], all)
-	if err != nil || founding.ServiceVersion != 4 || founding.Founders[2] != (membership.Founder{Member: 9, Replica: 3, Incarnation: "iiiiiiiii"}) {
-		t.Fatalf("%+v, %v", founding, err)
+	cluster, _ := membership.Decide(all[4], all, nil)
+	if f := cluster.Founding; f.ServiceVersion != 4 || f.Founders[2] != (membership.Founder{Member: 9, Replica: 3, Incarnation: "iiiiiiiii"}) {
+		t.Fatalf("%+v", f)
 	}
-	founder := map[uint64]membership.Candidate{4: {Member: 4, Founding: founding}}
-	if adopted, _, err := membership.Decide(all[7], founder); err != nil || adopted.ClusterID() != founding.ClusterID() {
-		t.Fatalf("%+v, %v", adopted, err)
+	founder := map[uint64]membership.Candidate{4: {Member: 4, Cluster: cluster}}
+	if adopted, waiting := membership.Decide(all[7], founder, nil); adopted != cluster {
+		t.Fatalf("%+v, %v", adopted, waiting)
 	}
 }
 
@@ -35,6 +35,7 @@ func TestFoundingWaitsAndSaysWhy(t *testing.T) {
 		"member 9 cannot be reached":                  nil,
 		"member 7 answers at the address of member 9": func(c *membership.Candidate) { c.Member = 7 },
 		"give all the same list":                      func(c *membership.Candidate) { c.Members = []uint64{4, 9} },
+		"the same backup":                             func(c *membership.Candidate) { c.Restored = "x" },
 		"member 9 needs service version 5":            func(c *membership.Candidate) { c.MinVersion = 5 },
 	} {
 		all := candidates()
@@ -43,21 +44,26 @@ func TestFoundingWaitsAndSaysWhy(t *testing.T) {
 			spoil(&last)
 			all[9] = last
 		}
-		if founding, waiting, err := membership.Decide(all[4], all); founding != nil || err != nil || !strings.Contains(waiting, want) {
-			t.Errorf("want %q, got %v, %q, %v", want, founding, waiting, err)
+		if cluster, waiting := membership.Decide(all[4], all, nil); cluster.Founding != nil || !strings.Contains(waiting, want) {
+			t.Errorf("want %q, got %v, %q", want, cluster, waiting)
 		}
 	}
 }
 
 func TestTwoWipedMembersCannotOutvoteTheOneWithData(t *testing.T) {
 	all := candidates()
-	founding, _, _ := membership.Decide(all[4], all)
-	all[9] = membership.Candidate{Member: 9, Founding: founding}
+	cluster, _ := membership.Decide(all[4], all, nil)
+	for id, c := range all {
+		if id == 9 {
+			c.Cluster = cluster
+		} else {
+			c.Incarnation = "new"
+		}
+		all[id] = c
+	}
 	for _, id := range []uint64{4, 7} {
-		wiped := all[id]
-		wiped.Incarnation = "new"
-		if founding, _, err := membership.Decide(wiped, all); founding != nil || err == nil {
-			t.Errorf("member %d decided %v, %v", id, founding, err)
+		if joined, waiting := membership.Decide(all[id], all, nil); joined.Founding != nil || !strings.Contains(waiting, "lockstep recover") {
+			t.Errorf("member %d decided %v, %q", id, joined, waiting)
 		}
 	}
 }

@@ -1,215 +1,242 @@
-// Package peers keeps each member informed of the others, outside Raft: who they
-// are, what their clocks say, and how far they have applied the log.
+// Package peers keeps each member informed of the others, outside Raft: who and
+// where they are, what their clocks say, and how far they have applied the log.
 package peers
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"io"
-	"iter"
-	"maps"
-	"math"
-	"net/http"
-	"net/url"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/membership"
+	"github.com/lockstep/lockstep/internal/rpc"
+	"github.com/lockstep/lockstep/internal/signal"
 )
-
-// StatusPath is where a member serves its [Status], as JSON.
-const StatusPath = "/lockstep/status"
 
 const (
 	pollInterval = time.Second
 	// retryInterval is for a member that is not there or not ready.
 	retryInterval = 50 * time.Millisecond
 	// pollTimeout also bounds the error of a clock reading, to half of it.
-	pollTimeout   = time.Second
-	maxStatusSize = 1 << 20
+	pollTimeout = time.Second
 )
 
-// Status is what a member says of itself.
-type Status struct {
+// Config is what a [Set] needs of its node.
+type Config struct {
+	// Self returns what this member says of itself.
+	Self func() membership.Candidate
+	// Given are the addresses that it was started with.
+	Given  map[uint64]string
+	Client *rpc.Client
+	// Heard is told what each other member says of itself, whoever asked.
+	Heard func(membership.Candidate)
+}
+
+// Set is the other members. It is safe for concurrent use.
+type Set struct {
+	config  Config
+	view    atomic.Pointer[view]
+	updated signal.Signal
+	inviter atomic.Pointer[call] // the last caller that belongs to a cluster
+
+	mu sync.Mutex // serialises Update
+}
+
+type call struct {
 	membership.Candidate
 
-	ClusterID string    `json:"clusterId,omitempty"`
-	Clock     time.Time `json:"clock"`
-	// Term and Leader are as its Raft replica sees them. Leader is a member id, or 0.
-	Term   uint64 `json:"term"`
-	Leader uint64 `json:"leader"`
-	// Applied is the index of the last log entry that it has applied.
-	Applied uint64   `json:"applied"`
-	Alarms  []string `json:"alarms,omitempty"`
+	at time.Time
 }
 
-// Report is the last status that a member gave.
-type Report struct {
-	Status
-
-	// Reachable says whether it answered the latest poll.
-	Reachable bool
-	readAt    time.Time // on the monotonic clock
+// view is the members under one roster. It is read-only.
+type view struct {
+	clusterID string
+	self      membership.Member
+	voters    int
+	peers     []*peer
 }
 
-// agrees compares now with an estimate of the member's clock, which holds whatever
-// has happened to ours since.
-func (r *Report) agrees(now time.Time, tolerance time.Duration) bool {
-	return r.Clock.Add(time.Since(r.readAt)).Sub(now).Abs() <= tolerance
-}
-
-// Set is the other members.
-type Set struct {
-	peers []*peer
-}
-
+// peer is replaced when its entry in the roster changes.
 type peer struct {
-	member  uint64
-	address string
-	report  atomic.Pointer[Report] // nil until it has answered
+	membership.Member
+
+	storing   sync.Mutex
+	polledAt  time.Time
+	hurry     signal.Signal
+	retired   atomic.Bool
+	announced atomic.Pointer[string]
+	report    atomic.Pointer[Report] // never nil
 }
 
-// NewSet returns a set of the given members, apart from self.
-func NewSet(self uint64, addresses map[uint64]string) *Set {
-	s := &Set{}
-	for _, member := range slices.Sorted(maps.Keys(addresses)) {
-		if member != self {
-			s.peers = append(s.peers, &peer{member: member, address: addresses[member]})
+// NewSet returns the given members, or those of this member's roster if it has one.
+func NewSet(config Config) *Set {
+	s := &Set{config: config, updated: signal.New()}
+	s.view.Store(&view{})
+	s.Update()
+	return s
+}
+
+// Update follows a change of this member's own roster.
+func (s *Set) Update() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	self, old, next := s.config.Self(), s.view.Load(), &view{}
+	roster := self.Roster
+	if roster == nil {
+		roster = membership.Unfounded(s.config.Given)
+	} else {
+		next.clusterID = self.Founding.ClusterID()
+	}
+	next.voters = roster.Voters()
+	for _, m := range roster.Members {
+		if m.ID == self.Member {
+			next.self = m
+		} else {
+			next.peers = append(next.peers, old.follow(m))
 		}
 	}
-	return s
+	s.view.Store(next)
+	for _, p := range old.peers {
+		if !slices.Contains(next.peers, p) {
+			p.retired.Store(true)
+		}
+	}
+	s.updated.Notify()
+}
+
+// follow returns the peer for an entry, which keeps what is known of that member.
+func (v *view) follow(m membership.Member) *peer {
+	old := v.peer(m.ID)
+	if old != nil && old.Member == m {
+		return old
+	}
+	p := &peer{Member: m, hurry: signal.New()}
+	if p.report.Store(&Report{}); old != nil {
+		p.report.Store(old.report.Load())
+		p.announced.Store(old.announced.Load())
+	}
+	return p
+}
+
+func (v *view) peer(id uint64) *peer {
+	if i := slices.IndexFunc(v.peers, func(p *peer) bool { return p.ID == id }); i >= 0 {
+		return v.peers[i]
+	}
+	return nil
 }
 
 // Poll keeps the reports fresh until ctx ends.
 func (s *Set) Poll(ctx context.Context) {
-	client := &http.Client{
-		Transport:     &http.Transport{}, // with no proxy from the environment
-		Timeout:       pollTimeout,
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	defer client.CloseIdleConnections()
 	var polls sync.WaitGroup
-	for _, p := range s.peers {
-		polls.Go(func() {
-			for {
-				select {
-				case <-time.After(p.refresh(ctx, client)):
-				case <-ctx.Done():
-					return
-				}
+	defer polls.Wait()
+	for polled := []*peer(nil); ; {
+		current := s.view.Load().peers
+		for _, p := range current {
+			if !slices.Contains(polled, p) {
+				polls.Go(func() { s.keepFresh(ctx, p) })
 			}
-		})
+		}
+		polled = current
+		select {
+		case <-s.updated:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Set) keepFresh(ctx context.Context, p *peer) {
+	for failures := 0; !p.retired.Load(); {
+		wait := pollInterval
+		if failures++; s.refresh(ctx, p) {
+			failures = 0
+		} else {
+			wait = min(retryInterval*time.Duration(1+failures/20), pollInterval)
+		}
+		select {
+		case <-time.After(wait):
+		case <-p.hurry:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Hurry polls every member soon.
+func (s *Set) Hurry() {
+	for _, p := range s.view.Load().peers {
+		p.hurry.Notify()
+	}
+}
+
+// Refresh polls every member now.
+func (s *Set) Refresh(ctx context.Context) {
+	var polls sync.WaitGroup
+	for _, p := range s.view.Load().peers {
+		polls.Go(func() { s.refresh(context.WithoutCancel(ctx), p) }) // a caller who leaves must not make it look down
 	}
 	polls.Wait()
 }
 
-// refresh polls once, and returns how long to wait for the next poll.
-func (p *peer) refresh(ctx context.Context, client *http.Client) time.Duration {
-	asked := time.Now()
-	status, err := Fetch(ctx, client, p.address)
-	if roundTrip := time.Since(asked); err == nil && roundTrip < pollTimeout {
-		p.report.Store(&Report{Status: status, Reachable: true, readAt: asked.Add(roundTrip / 2)})
-		if status.ClusterID != "" {
-			return pollInterval
-		}
-	} else if last := p.report.Load(); last != nil {
-		p.report.Store(&Report{Status: last.Status, readAt: last.readAt})
-	}
-	return retryInterval
-}
-
-// Fetch asks the member at address for its status.
-func Fetch(ctx context.Context, client *http.Client, address string) (Status, error) {
-	target := url.URL{Scheme: "http", Host: address, Path: StatusPath}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target.String(), nil)
-	if err != nil {
-		return Status{}, err
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return Status{}, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxStatusSize))
-	if err != nil {
-		return Status{}, err
-	}
-	var status Status
-	err = json.Unmarshal(body, &status)
-	return status, err
-}
-
-// Candidates returns what the reachable members say of themselves.
-func (s *Set) Candidates() map[uint64]membership.Candidate {
-	candidates := map[uint64]membership.Candidate{}
-	for _, p := range s.peers {
-		if report := p.report.Load(); report != nil && report.Reachable && report.Incarnation != "" {
-			candidates[p.member] = report.Candidate
-		}
-	}
-	return candidates
-}
-
-// Of yields the last report of each member that has given one in this cluster.
-func (s *Set) Of(clusterID string) iter.Seq[*Report] {
-	return func(yield func(*Report) bool) {
-		for _, p := range s.peers {
-			if report := p.report.Load(); report != nil && report.ClusterID == clusterID && report.Member == p.member && !yield(report) {
-				return
+// refresh polls once, and reports whether the member is there and in a cluster.
+// It believes an address other than the roster's only if that one fails, and the
+// very directory that the roster lists answers at the other.
+func (s *Set) refresh(ctx context.Context, p *peer) bool {
+	started, report := time.Now(), s.ask(ctx, p.Address)
+	for _, other := range []*string{p.announced.Load(), new(s.config.Given[p.ID])} {
+		if !p.is(report) && other != nil && *other != "" && *other != p.Address {
+			if elsewhere := s.ask(ctx, *other); p.is(elsewhere) {
+				report = elsewhere
 			}
 		}
 	}
+	p.store(report, started)
+	if report.Reachable {
+		s.config.Heard(report.Candidate)
+	}
+	return report.Reachable && report.ClusterID != ""
 }
 
-// Confirm reports whether a majority of the members, this one included, have
-// clocks within tolerance of now.
-func (s *Set) Confirm(clusterID string, now time.Time, tolerance time.Duration) bool {
-	agreeing := 1
-	for report := range s.Of(clusterID) {
-		if report.agrees(now, tolerance) {
-			agreeing++
+func (p *peer) is(report *Report) bool {
+	return report.Reachable && report.Incarnation == p.Incarnation
+}
+
+func (s *Set) ask(ctx context.Context, address string) *Report {
+	ctx, cancel := context.WithTimeout(ctx, pollTimeout)
+	defer cancel()
+	asked := time.Now()
+	status, err := Exchange.Call(ctx, s.config.Client, address, s.config.Self())
+	roundTrip := time.Since(asked)
+	return &Report{Status: status, Reachable: err == nil && roundTrip < pollTimeout, Via: address, Fault: err, readAt: asked.Add(roundTrip / 2)}
+}
+
+// store keeps the last status of a member that has stopped answering.
+func (p *peer) store(report *Report, started time.Time) {
+	p.storing.Lock()
+	defer p.storing.Unlock()
+	last := p.report.Load()
+	if !report.Reachable {
+		report = &Report{Status: last.Status, Via: last.Via, Fault: report.Fault, readAt: last.readAt}
+	}
+	if started.After(p.polledAt) { // polls may overlap
+		p.polledAt = started
+		p.report.Store(report)
+	}
+}
+
+// Called takes in what another member said of itself when it asked for our status.
+func (s *Set) Called(caller membership.Candidate) {
+	if caller.Founding != nil && caller.Roster != nil {
+		s.inviter.Store(&call{caller, time.Now()})
+	}
+	if p := s.view.Load().peer(caller.Member); p != nil {
+		if caller.Incarnation == p.Incarnation {
+			p.announced.Store(&caller.Address)
+		}
+		if last := p.report.Load(); !last.Reachable || last.Incarnation != caller.Incarnation {
+			p.hurry.Notify()
 		}
 	}
-	return agreeing > (len(s.peers)+1)/2
-}
-
-// Contradict reports whether any member's clock is further than tolerance from now.
-func (s *Set) Contradict(clusterID string, now time.Time, tolerance time.Duration) bool {
-	for report := range s.Of(clusterID) {
-		if !report.agrees(now, tolerance) {
-			return true
-		}
-	}
-	return false
-}
-
-// Problems names each member that is not where it should be.
-func (s *Set) Problems(clusterID string) (problems []string) {
-	for _, p := range s.peers {
-		switch report := p.report.Load(); {
-		case report == nil || !report.Reachable:
-			problems = append(problems, fmt.Sprintf("member %d cannot be reached at %s", p.member, p.address))
-		case report.Member != p.member:
-			problems = append(problems, fmt.Sprintf("member %d answers at %s, in place of member %d: check the member list", report.Member, p.address, p.member))
-		case report.ClusterID != clusterID && report.ClusterID != "":
-			problems = append(problems, fmt.Sprintf("member %d belongs to cluster %s, and this one to %s: check their directories", p.member, report.ClusterID, clusterID))
-		}
-	}
-	return problems
-}
-
-// LeastApplied is the index that every other member is known to have applied.
-func (s *Set) LeastApplied(clusterID string) uint64 {
-	least, unknown := uint64(math.MaxUint64), len(s.peers)
-	for report := range s.Of(clusterID) {
-		least = min(least, report.Applied)
-		unknown--
-	}
-	if unknown > 0 {
-		return 0
-	}
-	return least
+	s.config.Heard(caller)
 }

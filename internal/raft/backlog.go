@@ -2,6 +2,7 @@ package raft
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 
 	pb "github.com/lni/dragonboat/v4/raftpb"
@@ -24,6 +25,8 @@ const (
 // Only committed entries count. They drain with no further message, so waiting
 // for them cannot deadlock. It follows one log: a second group needs its own.
 type backlog struct {
+	refusing atomic.Bool // there is no room, however little is waiting
+
 	mu        sync.Mutex
 	entries   []entryCost // saved and not applied, in order
 	committed int         // how many of entries are
@@ -92,6 +95,9 @@ func (b *backlog) wakeIfRoom() {
 // awaitRoom reports whether the backlog came within its limit in time, and if so
 // counts the bytes that are arriving.
 func (b *backlog) awaitRoom(arriving int, timeout time.Duration) bool {
+	if b.refusing.Load() {
+		return false
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.full() {

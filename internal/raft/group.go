@@ -22,6 +22,8 @@ const (
 
 // Group is this member's replica of one Raft log.
 type Group struct {
+	Stored *Stored
+
 	engine  *dragonboat.NodeHost
 	halted  context.Context
 	id      uint64
@@ -108,7 +110,17 @@ func (g *Group) CatchUp(ctx context.Context) error {
 
 // Snapshot saves the state machine, and then removes the log up to compactTo,
 // which is 0 or below the last index applied. If it fails the log is kept.
-func (g *Group) Snapshot(compactTo uint64) error {
+// With keepLast the snapshot before and the log since stay too, for [Stored.Earliest].
+func (g *Group) Snapshot(compactTo uint64, keepLast bool) error {
+	var kept uint64
+	if keepLast {
+		extent, err := g.Stored.Extent()
+		if err != nil {
+			return err
+		}
+		kept, compactTo = extent.Snapshot, min(compactTo, extent.Snapshot)
+		g.Stored.keep(kept)
+	}
 	option := dragonboat.SnapshotOption{OverrideCompactionOverhead: compactTo > 0, CompactionIndex: compactTo}
 	request, err := g.engine.RequestSnapshot(g.id, option, snapshotTimeout)
 	err = await(g.halted, request, err)
@@ -118,6 +130,9 @@ func (g *Group) Snapshot(compactTo uint64) error {
 	}
 	if err != nil && !errors.Is(err, dragonboat.ErrRejected) { // rejected: nothing new since the last
 		return fmt.Errorf("snapshot: %w", err)
+	}
+	if err == nil && compactTo > 0 {
+		g.Stored.dropKept(kept)
 	}
 	return nil
 }

@@ -4,21 +4,27 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"time"
 
 	"github.com/lni/dragonboat/v4/config"
-	"github.com/lni/dragonboat/v4/raftio"
-	pb "github.com/lni/dragonboat/v4/raftpb"
 	sm "github.com/lni/dragonboat/v4/statemachine"
 
+	"github.com/lockstep/lockstep/internal/history"
 	"github.com/lockstep/lockstep/internal/raft/transport"
+	"github.com/lockstep/lockstep/internal/raft/wal"
+	"github.com/lockstep/lockstep/snapshot"
 )
+
+// DefaultGroupID is that of the group which every cluster has.
+const DefaultGroupID = 1
 
 // GroupConfig describes this member's replica of a group.
 type GroupConfig struct {
 	ID uint64
-	// Founders are the replica ids with which the group began.
+	// Founders are the replica ids with which the group began. A replica that
+	// is not among them starts as a non-voter, and waits to be added.
 	Founders []uint64
 	// Existing says that this replica has run before, so its state must be there.
 	// To vote again without it would lose acknowledged writes.
@@ -30,21 +36,31 @@ type GroupConfig struct {
 // By then the group has state on disk, so later starts may say Existing.
 func (h *Host) StartGroup(ctx context.Context, cfg GroupConfig) (_ *Group, err error) {
 	defer recoverAsError(&err)
-	if err := h.checkStored(cfg); err != nil {
-		return nil, err
-	}
+	stored := &Stored{log: h.store.Store, layout: h.layout, groupID: cfg.ID, replicaID: h.config.ReplicaID}
 	founders := map[uint64]string{}
 	for _, id := range cfg.Founders {
 		founders[id] = transport.Name(id)
 	}
+	joiner := founders[h.config.ReplicaID] == ""
+	if joiner {
+		founders = nil
+	}
+	extent, err := h.checkStored(stored, cfg.Existing, joiner)
+	if err != nil {
+		return nil, err
+	}
+	if err := cfg.State.Begin(stored, extent); err != nil {
+		return nil, err
+	}
 	g := &Group{
+		Stored:  stored,
 		engine:  h.engine,
 		halted:  h.halted,
 		id:      cfg.ID,
 		session: h.engine.GetNoOPSession(cfg.ID),
-		adapter: &adapter{state: cfg.State, backlog: &h.backlog, snapshotDir: h.layout.snapshotDir(cfg.ID, h.config.ReplicaID)},
+		adapter: &adapter{state: cfg.State, backlog: &h.backlog, stored: stored},
 	}
-	err = h.engine.StartConcurrentReplica(founders, false,
+	err = h.engine.StartConcurrentReplica(founders, joiner,
 		func(uint64, uint64) sm.IConcurrentStateMachine { return g.adapter },
 		config.Config{
 			ShardID:      cfg.ID,
@@ -56,39 +72,46 @@ func (h *Host) StartGroup(ctx context.Context, cfg GroupConfig) (_ *Group, err e
 			CheckQuorum: true,
 			// Dragonboat counts entries, which bounds nothing when they are
 			// batches. Only Group.Snapshot compacts.
-			CompactionOverhead: math.MaxUint64,
-			WaitReady:          true,
+			CompactionOverhead:  math.MaxUint64,
+			OrderedConfigChange: true,
+			// Dragonboat panics if a replica that was promoted restarts without this.
+			IsNonVoting: joiner,
+			WaitReady:   true,
 		})
 	if err != nil {
 		return nil, err
 	}
-	if cfg.Existing {
+	if cfg.Existing || joiner { // a joiner has no state until the leader reaches it
 		return g, nil
 	}
 	return g, h.awaitStored(ctx, cfg.ID)
 }
 
 // checkStored finds what is missing or damaged while that can still be an error.
-func (h *Host) checkStored(cfg GroupConfig) error {
-	snapshot, err := h.store.GetSnapshot(cfg.ID, h.config.ReplicaID)
+func (h *Host) checkStored(stored *Stored, existing, joiner bool) (history.Extent, error) {
+	extent, err := stored.Extent()
 	if err != nil {
-		return fmt.Errorf("cannot read the log in %s: %w", h.layout.logDir, err)
+		return extent, fmt.Errorf("cannot read the log in %s: %w", h.layout.logDir, err)
 	}
-	if !pb.IsEmptySnapshot(snapshot) {
-		if err := checkSnapshotFile(snapshot.Filepath); err != nil {
-			return err
-		}
+	if _, unknown := h.store.GetBootstrapInfo(stored.groupID, stored.replicaID); existing && (unknown != nil || extent.Last == 0 && !joiner) {
+		return extent, damage{fmt.Errorf("the log is missing from %s", h.layout.logDir)}
 	}
-	stored, err := h.store.ReadRaftState(cfg.ID, h.config.ReplicaID, snapshot.Index)
-	switch {
-	case err == nil:
-		cfg.State.ExpectReplay(stored.State.Commit)
-	case !errors.Is(err, raftio.ErrNoSavedLog):
-		return fmt.Errorf("cannot read the log in %s: %w", h.layout.logDir, err)
-	case cfg.Existing:
-		return fmt.Errorf("the log is missing from %s", h.layout.logDir)
+	if extent.Snapshot > 0 {
+		err = checkSnapshotFile(stored.snapshotFile(extent.Snapshot))
 	}
-	return nil
+	if errors.Is(err, fs.ErrNotExist) {
+		err = damage{err}
+	}
+	return extent, err
+}
+
+type damage struct{ error }
+
+// IsDamage reports whether a host or a group failed because its files are damaged or missing.
+func IsDamage(err error) bool {
+	_, missing := errors.AsType[damage](err)
+	_, inLog := errors.AsType[*wal.DamageError](err)
+	return missing || inLog || errors.Is(err, snapshot.ErrDamaged)
 }
 
 // awaitStored waits until a new group's first state has been synced.

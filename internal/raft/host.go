@@ -41,8 +41,10 @@ type Config struct {
 	ClusterID string
 	// ReplicaID is this member's. It is never used by another directory.
 	ReplicaID uint64
-	// Resolve returns the address at which a replica listens now.
-	Resolve func(replicaID uint64) (address string, ok bool)
+	// Dial connects to a replica, wherever it listens now.
+	Dial transport.Dialer
+	// Synced is told how long each write to the log took.
+	Synced func(time.Duration)
 	// ElectionTimeout is the least silence after which a follower stands for election.
 	ElectionTimeout time.Duration
 	// Fail is told if the disk fails. The host then stands still for good.
@@ -71,7 +73,7 @@ func (l leaderListener) LeaderUpdated(raftio.LeaderInfo) { l.changed.Notify() }
 func StartHost(cfg Config) (_ *Host, err error) {
 	defer recoverAsError(&err)
 	routeLogs(cfg.Log)
-	deployment := xxh3.HashString(cfg.ClusterID) | 1 // zero would mean "unmanaged"
+	deployment := deploymentOf(cfg.ClusterID)
 	h := &Host{config: cfg, leaders: leaderListener{signal.New()}}
 	if h.layout, err = prepareLayout(cfg.Dir, deployment); err != nil {
 		return nil, err
@@ -81,12 +83,12 @@ func StartHost(cfg Config) (_ *Host, err error) {
 		return nil, err
 	}
 	halted, halt := context.WithCancelCause(context.Background())
-	h.halted, h.store = halted, &store{Store: log, layout: h.layout, backlog: &h.backlog, halt: func(err error) {
+	h.halted, h.store = halted, &store{Store: log, layout: h.layout, backlog: &h.backlog, synced: cfg.Synced, halt: func(err error) {
 		halt(err)
 		cfg.Fail(err)
 		select {}
 	}}
-	h.transport = transport.New(cfg.ClusterID, cfg.Resolve, h.backlog.awaitRoom, cfg.Log)
+	h.transport = transport.New(cfg.Dial, h.backlog.awaitRoom, cfg.Log)
 	h.engine, err = dragonboat.NewNodeHost(config.NodeHostConfig{
 		DeploymentID:      deployment,
 		NodeHostDir:       h.layout.engineDir,
@@ -108,11 +110,18 @@ func StartHost(cfg Config) (_ *Host, err error) {
 	return h, nil
 }
 
+// deploymentOf is never zero, which would mean "unmanaged".
+func deploymentOf(clusterID string) uint64 { return xxh3.HashString(clusterID) | 1 }
+
 // LeaderChanged is notified when a group's leader or term may have changed.
 func (h *Host) LeaderChanged() <-chan struct{} { return h.leaders.changed }
 
 // Serve takes messages from another member until the connection ends, and closes it.
 func (h *Host) Serve(endpoint conn.Endpoint, socket net.Conn) { h.transport.Serve(endpoint, socket) }
+
+// Refuse makes the host take no more entries from a leader, or take them again.
+// It still votes.
+func (h *Host) Refuse(refusing bool) { h.backlog.refusing.Store(refusing) }
 
 // Withdraw cuts the member off from the others, so that they carry on without
 // it at once. Its groups can still take snapshots.
@@ -144,3 +153,6 @@ func recoverAsError(err *error) {
 		*err = errors.New(firstLine(fmt.Sprint(value)))
 	}
 }
+
+// OwnProcess says that the process runs one host and nothing that a stall of its disk could harm.
+func OwnProcess() { wal.KeepProcessor.Store(true) }

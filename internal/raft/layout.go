@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/lockstep/lockstep/internal/durable"
 )
@@ -17,10 +18,34 @@ import (
 // move directories, and then it would refuse to start, or start empty. So the
 // log lives outside its tree, and the tree is renamed to fit before each start.
 type layout struct {
+	dir       string
 	logDir    string
 	engineDir string
 	// deploymentDir is where in engineDir dragonboat keeps snapshots.
 	deploymentDir string
+}
+
+// findLayout returns the layout as the last run left it, under whichever hostname.
+func findLayout(dir string, deployment uint64) (layout, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return layout{}, err
+	}
+	l := layout{dir: dir, logDir: filepath.Join(dir, "log"), engineDir: filepath.Join(dir, "snapshots")}
+	hosts, err := os.ReadDir(l.engineDir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return layout{}, err
+	}
+	for _, host := range hosts {
+		if _, err := os.Stat(l.deploymentAt(host.Name(), deployment)); err == nil {
+			l.deploymentDir = l.deploymentAt(host.Name(), deployment)
+		}
+	}
+	return l, nil
+}
+
+func (l layout) deploymentAt(hostname string, deployment uint64) string {
+	return filepath.Join(l.engineDir, hostname, fmt.Sprintf("%020d", deployment))
 }
 
 func prepareLayout(dir string, deployment uint64) (layout, error) {
@@ -28,11 +53,10 @@ func prepareLayout(dir string, deployment uint64) (layout, error) {
 	if err != nil {
 		return layout{}, err
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
+	l, err := findLayout(dir, deployment)
+	if err != nil {
 		return layout{}, err
 	}
-	l := layout{logDir: filepath.Join(dir, "log"), engineDir: filepath.Join(dir, "snapshots")}
-	l.deploymentDir = filepath.Join(l.engineDir, hostname, fmt.Sprintf("%020d", deployment))
 	if err := errors.Join(durable.MakeDir(l.logDir), durable.MakeDir(l.engineDir)); err != nil {
 		return layout{}, err
 	}
@@ -42,21 +66,15 @@ func prepareLayout(dir string, deployment uint64) (layout, error) {
 			return layout{}, err
 		}
 	}
-	return l, l.adoptHostname(hostname)
+	old := l.deploymentDir
+	if l.deploymentDir = l.deploymentAt(hostname, deployment); old == "" || old == l.deploymentDir {
+		return l, nil
+	}
+	return l, durable.Rename(filepath.Dir(old), filepath.Dir(l.deploymentDir))
 }
 
-func (l layout) adoptHostname(hostname string) error {
-	entries, err := os.ReadDir(l.engineDir)
-	if err != nil {
-		return err
-	}
-	for _, entry := range entries {
-		old := filepath.Join(l.engineDir, entry.Name())
-		if _, err := os.Stat(filepath.Join(old, filepath.Base(l.deploymentDir))); err == nil && entry.Name() != hostname {
-			return durable.Rename(old, filepath.Join(l.engineDir, hostname))
-		}
-	}
-	return nil
+func keptDir(dir string, groupID uint64) string {
+	return filepath.Join(dir, "kept", strconv.FormatUint(groupID, 10))
 }
 
 // snapshotDir holds a replica's snapshots.

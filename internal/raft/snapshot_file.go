@@ -19,58 +19,93 @@ const (
 	wrapperHeaderSize = 1024
 	wrapperBlockSize  = 2<<20 + crc32.Size
 	wrapperTailSize   = 16
-	wrapperMagic      = "\x3f\x5b\xcb\xf1\xfa\xba\x81\x9f"
+	// The blocks begin with its table of client sessions, which we leave empty.
+	wrapperSessionsSize = 16
+	wrapperMagic        = "\x3f\x5b\xcb\xf1\xfa\xba\x81\x9f"
 )
 
 // checkSnapshotFile finds damage before dragonboat does, which would panic on a
 // goroutine of its own.
 func checkSnapshotFile(path string) error {
-	file, err := os.Open(path)
+	state, err := openSnapshotFile(path)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = file.Close() }()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	if err := checkWrapper(file, info.Size()); err != nil {
-		return fmt.Errorf("%s: %w: %w", path, snapshot.ErrDamaged, err)
-	}
-	return nil
+	_, err = io.Copy(io.Discard, state)
+	return errors.Join(err, state.Close())
 }
 
-func checkWrapper(in io.Reader, size int64) error {
-	blocksSize := size - wrapperHeaderSize - wrapperTailSize
-	if blocksSize <= crc32.Size {
-		return errors.New("it is cut short")
+// openSnapshotFile returns what the state machine wrote.
+func openSnapshotFile(path string) (io.ReadCloser, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
 	}
-	buffer := make([]byte, wrapperBlockSize)
-	if _, err := io.ReadFull(in, buffer[:wrapperHeaderSize]); err != nil {
+	u := &unwrapper{file: file, buffer: make([]byte, wrapperBlockSize)}
+	if err = u.start(); err == nil {
+		_, err = io.CopyN(io.Discard, u, wrapperSessionsSize)
+	}
+	if err != nil {
+		_ = file.Close()
+		return nil, err
+	}
+	return u, nil
+}
+
+type unwrapper struct {
+	file             *os.File
+	blocksSize, done int64
+	buffer, unread   []byte
+}
+
+func (u *unwrapper) damaged(format string, args ...any) error {
+	return fmt.Errorf("%s: %w: %s", u.file.Name(), snapshot.ErrDamaged, fmt.Sprintf(format, args...))
+}
+
+func (u *unwrapper) start() error {
+	info, err := u.file.Stat()
+	if err != nil {
 		return err
 	}
-	if !validWrapperHeader(buffer[:wrapperHeaderSize]) {
-		return errors.New("its header is wrong")
+	if u.blocksSize = info.Size() - wrapperHeaderSize - wrapperTailSize; u.blocksSize <= crc32.Size {
+		return u.damaged("it is cut short")
 	}
-	for done := int64(0); done < blocksSize; done += wrapperBlockSize {
-		block := buffer[:min(wrapperBlockSize, blocksSize-done)]
-		if _, err := io.ReadFull(in, block); err != nil {
-			return err
+	header, tail := u.buffer[:wrapperHeaderSize], make([]byte, wrapperTailSize)
+	_, headerErr := io.ReadFull(u.file, header)
+	_, tailErr := u.file.ReadAt(tail, wrapperHeaderSize+u.blocksSize)
+	switch {
+	case headerErr != nil || tailErr != nil:
+		return errors.Join(headerErr, tailErr)
+	case !validWrapperHeader(header):
+		return u.damaged("its header is wrong")
+	case !bytes.Equal(tail, append(binary.LittleEndian.AppendUint64(nil, uint64(u.blocksSize)), wrapperMagic...)):
+		return u.damaged("its end is wrong")
+	default:
+		return nil
+	}
+}
+
+func (u *unwrapper) Read(p []byte) (int, error) {
+	if len(u.unread) == 0 {
+		if u.done == u.blocksSize {
+			return 0, io.EOF
+		}
+		block := u.buffer[:min(wrapperBlockSize, u.blocksSize-u.done)]
+		if _, err := io.ReadFull(u.file, block); err != nil {
+			return 0, err
 		}
 		end := len(block) - crc32.Size
 		if end <= 0 || crc32.ChecksumIEEE(block[:end]) != binary.BigEndian.Uint32(block[end:]) {
-			return fmt.Errorf("wrong checksum in the block at byte %d", wrapperHeaderSize+done)
+			return 0, u.damaged("wrong checksum in the block at byte %d", wrapperHeaderSize+u.done)
 		}
+		u.unread, u.done = block[:end], u.done+int64(len(block))
 	}
-	tail := buffer[:wrapperTailSize]
-	if _, err := io.ReadFull(in, tail); err != nil {
-		return err
-	}
-	if !bytes.Equal(tail, append(binary.LittleEndian.AppendUint64(nil, uint64(blocksSize)), wrapperMagic...)) {
-		return errors.New("its end is wrong")
-	}
-	return nil
+	n := copy(p, u.unread)
+	u.unread = u.unread[n:]
+	return n, nil
 }
+
+func (u *unwrapper) Close() error { return u.file.Close() }
 
 func validWrapperHeader(padded []byte) (valid bool) {
 	defer func() { _ = recover() }() // junk makes the slicing or the decoder panic

@@ -6,13 +6,15 @@ import (
 	"sync/atomic"
 
 	sm "github.com/lni/dragonboat/v4/statemachine"
+
+	"github.com/lockstep/lockstep/internal/history"
 )
 
 // StateMachine is what a group replicates. Its methods report no errors, since
 // dragonboat would end the process on any; it must stop by itself instead.
 type StateMachine interface {
-	// ExpectReplay says how much of the log was committed before this start.
-	ExpectReplay(index uint64)
+	// Begin comes first, with what was stored before this start. Only it may fail.
+	Begin(stored history.Source, extent history.Extent) error
 	// Apply runs an entry, which is read-only, and reports whether it counted.
 	// Indexes rise, with gaps.
 	Apply(index uint64, entry []byte) (accepted bool)
@@ -20,7 +22,7 @@ type StateMachine interface {
 	// while later entries are being applied.
 	Capture() func(io.Writer) error
 	// Restore replaces the state. name says where the snapshot is kept.
-	Restore(name string, in io.Reader)
+	Restore(name string, index uint64, in io.Reader)
 }
 
 const acceptedValue = 1
@@ -28,10 +30,10 @@ const acceptedValue = 1
 // adapter makes a StateMachine dragonboat's concurrent kind, the one that can
 // write a snapshot without stopping.
 type adapter struct {
-	state       StateMachine
-	backlog     *backlog
-	snapshotDir string
-	saveError   atomic.Pointer[error] // why the last snapshot was aborted
+	state     StateMachine
+	backlog   *backlog
+	stored    *Stored
+	saveError atomic.Pointer[error] // why the last snapshot was aborted
 }
 
 func (a *adapter) Update(entries []sm.Entry) ([]sm.Entry, error) {
@@ -57,7 +59,8 @@ func (a *adapter) SaveSnapshot(prepared any, out io.Writer, _ sm.ISnapshotFileCo
 }
 
 func (a *adapter) RecoverFromSnapshot(in io.Reader, _ []sm.SnapshotFile, _ <-chan struct{}) error {
-	a.state.Restore(a.snapshotDir, in)
+	extent, _ := a.stored.Extent() // dragonboat has read the same
+	a.state.Restore(a.stored.snapshotFile(extent.Snapshot), extent.Snapshot, in)
 	return nil
 }
 

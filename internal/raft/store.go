@@ -4,6 +4,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"time"
 
 	"github.com/lni/dragonboat/v4/config"
 	"github.com/lni/dragonboat/v4/raftio"
@@ -22,6 +23,7 @@ type store struct {
 
 	layout  layout
 	backlog *backlog
+	synced  func(time.Duration)
 	// halt reports a failure of the disk, and never returns. Given the error,
 	// dragonboat would end the process, or take a damaged entry for a compacted one.
 	halt func(error)
@@ -46,6 +48,9 @@ func (s *store) SaveRaftState(updates []pb.Update, worker uint64) error {
 	s.backlog.saving(updates)
 	if slices.ContainsFunc(updates, replicates) {
 		runtime.Gosched() // so that the followers' copies leave before this thread waits for the disk
+	}
+	if slices.ContainsFunc(updates, func(u pb.Update) bool { return len(u.EntriesToSave) > 0 }) {
+		defer func(started time.Time) { s.synced(time.Since(started)) }(time.Now())
 	}
 	return s.must(s.Store.SaveRaftState(updates, worker))
 }

@@ -4,15 +4,14 @@ package replica
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
-	"github.com/rs/zerolog"
-
+	"github.com/lockstep/lockstep/internal/history"
 	"github.com/lockstep/lockstep/internal/machine"
+	"github.com/lockstep/lockstep/internal/rebuild"
 	"github.com/lockstep/lockstep/internal/signal"
 	"github.com/lockstep/lockstep/service"
 )
@@ -21,56 +20,89 @@ import (
 type Progress struct {
 	machine.Progress
 
-	// Index is that of the last entry applied by this process, or 0.
+	// Index is that of the last entry that Raft has handed over.
 	Index uint64
-	// SnapshotSize is that of the last snapshot written or loaded, in bytes.
-	SnapshotSize int64
-	// LoadedLogBytes is LogBytes as of the last snapshot loaded.
+	// Snapshot is the last one written or loaded.
+	Snapshot Snapshot
+	// LoadedLogBytes is LogBytes as of the last snapshot that Raft had loaded.
 	LoadedLogBytes uint64
+	// LeftOut counts the callbacks that this process has undone or skipped.
+	LeftOut uint64
+	// Repairs rises whenever the state stops being what a plain replay of the
+	// stored snapshot and log would give, which calls for a new snapshot.
+	Repairs uint64
+	// OldDispute means that the audit's dispute is with entries stored before this start.
+	OldDispute bool
+}
+
+// Config is what a replica needs of its node.
+type Config struct {
+	rebuild.Config
+
+	// Fail is told of an entry or a snapshot that cannot be used. Nothing is applied after that.
+	Fail func(error)
+	// Applied, if set, is told how long each entry took.
+	Applied func(time.Duration)
 }
 
 // Replica is a machine behind a lock.
 type Replica struct {
-	newService func() service.ClusteredService
-	log        zerolog.Logger
-	fail       func(error)
+	config Config
 
-	mu        sync.Mutex
-	machine   *machine.Machine
-	failed    bool // the machine cannot follow the log any further
-	replayEnd uint64
-	loadedAt  uint64                                // log bytes
-	watchers  map[service.SessionID][]signal.Signal // several while connections overlap
+	mu         sync.Mutex
+	runner     *rebuild.Runner
+	index      uint64
+	atStart    history.Extent
+	oldDispute machine.Dispute
+	adoptions  uint64
+	loadedAt   uint64                                // log bytes
+	reads      uint64                                // numbers each use of the machine outside the log
+	watchers   map[service.SessionID][]signal.Signal // several while connections overlap
 
 	// These are read without mu, which a slow service may hold for long.
-	progress     atomic.Pointer[Progress]
-	snapshotSize atomic.Int64
+	progress  atomic.Pointer[Progress]
+	snapshot  atomic.Pointer[Snapshot]
+	written   atomic.Pointer[Progress] // as of the last snapshot written
+	verified  atomic.Pointer[Verified]
+	failed    atomic.Bool
+	fenced    atomic.Bool
+	upheld    atomic.Pointer[machine.Dispute]
+	reading   atomic.Uint64 // the number of the use in progress, or 0
+	hang      atomic.Pointer[Hang]
+	attention signal.Signal
 }
 
-// New returns an empty replica. It calls fail if it meets an entry or a snapshot
-// that it cannot use, and applies nothing after that.
-func New(newService func() service.ClusteredService, log zerolog.Logger, fail func(error)) (*Replica, error) {
-	m, err := machine.New(newService(), log)
+// New returns an empty replica.
+func New(config Config) (*Replica, error) {
+	runner, err := rebuild.New(config.Config)
 	if err != nil {
 		return nil, err
 	}
-	r := &Replica{newService: newService, log: log, fail: fail, machine: m, watchers: map[service.SessionID][]signal.Signal{}}
-	r.publish(0)
+	r := &Replica{config: config, runner: runner, watchers: map[service.SessionID][]signal.Signal{}, attention: signal.New()}
+	r.snapshot.Store(&Snapshot{})
+	r.publish()
 	return r, nil
 }
 
 // Progress returns the progress after the last entry. It never waits.
 func (r *Replica) Progress() Progress {
 	progress := *r.progress.Load()
-	progress.SnapshotSize = r.snapshotSize.Load()
+	progress.Snapshot = *r.snapshot.Load()
 	return progress
 }
 
 // Read calls read between two entries. read must not keep anything of the machine's.
-func (r *Replica) Read(read func(*machine.Machine)) {
+// It does nothing, and returns the reason, while the replica is [Replica.Unsound].
+func (r *Replica) Read(read func(*machine.Machine)) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	read(r.machine)
+	if err := r.Unsound(); err != nil {
+		return err
+	}
+	r.noteReading()
+	defer r.reading.Store(0)
+	read(r.runner.Machine)
+	return nil
 }
 
 // Watch notifies wake of news for a session's client, until stop is called.
@@ -88,74 +120,48 @@ func (r *Replica) Watch(id service.SessionID, wake signal.Signal) (stop func()) 
 	}
 }
 
-// ExpectReplay says that the entries up to index were committed before this process started.
-func (r *Replica) ExpectReplay(index uint64) {
+// Begin gives the replica its stored history, before any entry or snapshot.
+func (r *Replica) Begin(stored history.Source, extent history.Extent) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.replayEnd = index
+	r.runner.History, r.atStart = stored, extent
+	if extent.Snapshot > 0 { // Raft loads it
+		return nil
+	}
+	defer r.publish()
+	return r.runner.Rebuild(0)
 }
 
 // Apply runs a committed entry, and reports whether the machine accepted it.
 func (r *Replica) Apply(index uint64, entry []byte) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.failed {
+	if r.failed.Load() {
 		return false
 	}
-	r.machine.Replaying = index <= r.replayEnd
-	accepted, err := r.machine.Apply(entry)
-	r.machine.Replaying = false
-	if err != nil {
-		r.stop(fmt.Errorf("cannot apply log entry %d: %w", index, err))
+	if r.index = index; r.fenced.Load() {
+		r.publish()
 		return false
 	}
-	r.publish(index)
-	r.machine.TakeTouched(r.notify)
+	started, before, last := time.Now(), r.runner.Machine, r.progress.Load()
+	accepted, err := r.runner.Apply(index, entry, index <= r.atStart.Committed)
+	if errors.Is(err, machine.ErrNoOrigin) {
+		r.Fence()
+	} else if err != nil {
+		r.stop(err)
+		return false
+	}
+	now := r.publish()
+	if r.runner.Machine.TakeTouched(r.notify); r.runner.Machine != before {
+		r.notifyAll()
+	}
+	if now.VerifyAt != last.VerifyAt && now.VerifyAt == now.Entry && index > r.atStart.Committed {
+		r.verify(now.Checkpoint)
+	}
+	if r.config.Applied != nil {
+		r.config.Applied(time.Since(started))
+	}
 	return accepted
-}
-
-// Capture begins a snapshot, and returns the function that writes it, which
-// must be called once. Unless the service can freeze, the replica stands still
-// until that function returns.
-func (r *Replica) Capture() func(io.Writer) error {
-	r.mu.Lock()
-	if r.failed {
-		r.mu.Unlock()
-		return func(io.Writer) error { return errors.New("the replica has stopped") }
-	}
-	capture := r.machine.Capture()
-	if capture.Frozen {
-		r.mu.Unlock()
-	}
-	return func(out io.Writer) error {
-		if !capture.Frozen {
-			defer r.mu.Unlock()
-		}
-		counted := &counter{out: out}
-		if err := capture.Write(counted); err != nil {
-			return err
-		}
-		r.snapshotSize.Store(counted.size)
-		return nil
-	}
-}
-
-// Restore replaces the machine with the one in a snapshot. name is for messages.
-func (r *Replica) Restore(name string, in io.Reader) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	counted := &counter{out: io.Discard}
-	m, err := machine.Load(r.newService(), r.log, io.TeeReader(in, counted))
-	if err != nil {
-		r.stop(fmt.Errorf("cannot load the snapshot in %s: %w", name, err))
-		return
-	}
-	r.machine, r.loadedAt = m, m.Progress().LogBytes
-	r.snapshotSize.Store(counted.size)
-	r.publish(r.progress.Load().Index)
-	for id := range r.watchers {
-		r.notify(id)
-	}
 }
 
 func (r *Replica) notify(id service.SessionID) {
@@ -164,22 +170,39 @@ func (r *Replica) notify(id service.SessionID) {
 	}
 }
 
-func (r *Replica) publish(index uint64) {
-	r.progress.Store(&Progress{Progress: r.machine.Progress(), Index: index, LoadedLogBytes: r.loadedAt})
+func (r *Replica) notifyAll() {
+	for id := range r.watchers {
+		r.notify(id)
+	}
+}
+
+func (r *Replica) publish() *Progress {
+	now := &Progress{
+		Progress: r.runner.Machine.Progress(), Index: r.index, LoadedLogBytes: r.loadedAt,
+		LeftOut: r.runner.LeftOut, Repairs: r.runner.LeftOut + r.adoptions,
+	}
+	if r.index <= r.atStart.Last {
+		r.oldDispute = now.Audit.Dispute
+	}
+	now.OldDispute = now.Audit.Disputing && now.Audit.Dispute == r.oldDispute
+	if last := r.progress.Swap(now); last != nil && (last.Audit.Disputing != now.Audit.Disputing || last.Roster != now.Roster) {
+		r.attention.Notify()
+	}
+	return now
 }
 
 func (r *Replica) stop(err error) {
-	r.failed = true
-	r.fail(err)
+	r.failed.Store(true)
+	r.config.Fail(err)
 }
 
-type counter struct {
-	out  io.Writer
-	size int64
-}
+// Attention is notified when the roster, or the answer of [Replica.Unsound], may have changed.
+func (r *Replica) Attention() <-chan struct{} { return r.attention }
 
-func (c *counter) Write(p []byte) (int, error) {
-	n, err := c.out.Write(p)
-	c.size += int64(n)
-	return n, err
+// Close frees what the replica holds, once nothing uses it.
+func (r *Replica) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.failed.Store(true)
+	r.runner.Close()
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
 	"github.com/lockstep/lockstep/internal/machine"
+	"github.com/lockstep/lockstep/internal/rebuild"
 	"github.com/lockstep/lockstep/internal/replica"
 	"github.com/lockstep/lockstep/internal/signal"
 	"github.com/lockstep/lockstep/internal/testservice"
@@ -15,7 +16,7 @@ import (
 
 // A superseded connection may begin to watch after the one that replaced it.
 func TestAWatcherOutlivesAnotherOfItsSession(t *testing.T) {
-	r, err := replica.New(testservice.New, zerolog.Nop(), func(err error) { t.Error(err) })
+	r, err := replica.New(replica.Config{Config: rebuild.Config{NewService: testservice.New, Log: zerolog.Nop()}, Fail: func(err error) { t.Error(err) }})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,6 +4,7 @@ package testcluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/peers"
+	"github.com/lockstep/lockstep/internal/rpc"
 )
 
 const roleVariable = "TESTCLUSTER_ROLE"
@@ -183,8 +185,17 @@ func (c *Cluster) Close() {
 }
 
 // Status asks the member at address for its status.
-func Status(ctx context.Context, address string) (peers.Status, error) {
-	return peers.Fetch(ctx, &http.Client{Timeout: time.Second, Transport: &http.Transport{DisableKeepAlives: true}}, address)
+func Status(ctx context.Context, address string) (status peers.Status, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	client := rpc.NewClient(nil)
+	defer client.Close()
+	body, err := client.Send(ctx, http.MethodGet, address, peers.StatusPath, nil)
+	if err != nil {
+		return status, err
+	}
+	err = json.NewDecoder(body).Decode(&status)
+	return status, errors.Join(err, body.Close())
 }
 
 // Leader waits until a majority of the members at addresses name a leader that

@@ -3,7 +3,6 @@ package transport
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"slices"
 	"time"
 
@@ -41,13 +40,9 @@ type sender struct {
 
 func (s *sender) dial() error {
 	replicaID, _ := parseName(s.target)
-	address, ok := s.transport.resolve(replicaID)
-	if !ok {
-		return fmt.Errorf("%s has no address", s.target)
-	}
 	ctx, cancel := context.WithTimeout(s.ctx, dialTimeout)
 	defer cancel()
-	socket, _, err := conn.Dial(ctx, address, conn.Request{Endpoint: s.endpoint, ClusterID: s.transport.clusterID})
+	socket, err := s.transport.dial(ctx, replicaID, s.endpoint)
 	if err != nil {
 		return err
 	}

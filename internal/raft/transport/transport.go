@@ -6,6 +6,7 @@ package transport
 
 import (
 	"context"
+	"net"
 	"strconv"
 	"strings"
 	"sync"
@@ -34,10 +35,12 @@ func parseName(name string) (replicaID uint64, ok bool) {
 	return replicaID, ok && err == nil
 }
 
+// Dialer opens an upgraded connection to a replica.
+type Dialer func(ctx context.Context, replicaID uint64, endpoint conn.Endpoint) (net.Conn, error)
+
 // Transport is both dragonboat's transport and its factory.
 type Transport struct {
-	clusterID string
-	resolve   func(replicaID uint64) (address string, ok bool)
+	dial      Dialer
 	awaitRoom func(received int, timeout time.Duration) bool
 	log       zerolog.Logger
 
@@ -50,10 +53,9 @@ type Transport struct {
 	stopped atomic.Bool
 }
 
-// New returns a transport that talks only to members of the given cluster.
-// It takes entries in only when awaitRoom says that there is room.
-func New(clusterID string, resolve func(replicaID uint64) (address string, ok bool), awaitRoom func(received int, timeout time.Duration) bool, log zerolog.Logger) *Transport {
-	return &Transport{clusterID: clusterID, resolve: resolve, awaitRoom: awaitRoom, log: log}
+// New returns a transport that takes entries in only when awaitRoom says that there is room.
+func New(dial Dialer, awaitRoom func(received int, timeout time.Duration) bool, log zerolog.Logger) *Transport {
+	return &Transport{dial: dial, awaitRoom: awaitRoom, log: log}
 }
 
 // Create implements [config.TransportFactory].

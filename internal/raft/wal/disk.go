@@ -4,10 +4,15 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/lockstep/lockstep/internal/durable"
 )
+
+// KeepProcessor lets small writes hold up the whole process if the disk stalls in
+// them, for lower latency. It is for a process that is one node and nothing else.
+var KeepProcessor atomic.Bool
 
 // disk is the log's directory. Tests put one here that can lose power.
 type disk interface {

@@ -44,13 +44,13 @@ const (
 	quickStreak = 8
 )
 
-// writeSynced keeps its processor through a small write while the disk has been
+// writeSynced may keep its processor through a small write while the disk has been
 // quick. Handing it over and back, through the runtime's monitor thread, adds
 // about a sixth to a lone call. The price is that a disk which stalls in such a
 // write also holds up a garbage collection, and so the process, until it is done.
 func (f *osFile) writeSynced(p []byte, offset int64) error {
 	started, small := time.Now(), len(p) <= quickSize
-	if small && f.quickWrites >= quickStreak && runtime.GOMAXPROCS(0) > 1 && bits.UintSize == 64 {
+	if small && KeepProcessor.Load() && f.quickWrites >= quickStreak && runtime.GOMAXPROCS(0) > 1 && bits.UintSize == 64 {
 		n, _, errno := unix.RawSyscall6(unix.SYS_PWRITE64, f.Fd(), uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), uintptr(offset), 0, 0)
 		switch errno {
 		case 0:

@@ -1,4 +1,4 @@
-package faulttest
+package testload
 
 import (
 	"encoding/binary"
@@ -45,7 +45,9 @@ type journal struct {
 	Checksum      uint32
 }
 
-func newJournal() service.ClusteredService { return &journal{} }
+// NewJournal returns the service. Any query gets its number of lines, its pending
+// timers and its checksum, as text.
+func NewJournal() service.ClusteredService { return &journal{} }
 
 func (j *journal) record(c service.Cluster, l line) []byte {
 	j.Lines++

@@ -1,0 +1,162 @@
+package cluster
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/membership"
+	"github.com/lockstep/lockstep/internal/peers"
+	"github.com/lockstep/lockstep/internal/raft"
+	"github.com/lockstep/lockstep/internal/replay"
+)
+
+const (
+	joinCheckInterval = 10 * time.Millisecond
+	// joinPatience is how long a reason to wait must last before it is logged.
+	joinPatience = time.Second
+	// damagePatience is how long a member with damaged files looks for others to heal from.
+	damagePatience = 2 * time.Second
+)
+
+func (n *Node) candidate() membership.Candidate { return *n.self.Load() }
+
+// changeIdentity runs a change to the directory, and shows the result to the
+// rest of the node. It returns an error if the member is no longer in its cluster.
+func (n *Node) changeIdentity(change func() error) error {
+	n.dirMu.Lock()
+	defer n.dirMu.Unlock()
+	if n.dir == nil {
+		return errClosed
+	}
+	if err := change(); err != nil {
+		return err
+	}
+	identity, self := n.dir.Identity(), n.candidate()
+	self.Incarnation, self.Restored, self.Cluster = identity.Incarnation, identity.Restored, identity.Cluster
+	n.self.Store(&self)
+	n.peers.Update()
+	if self.Roster == nil {
+		return nil
+	}
+	if _, listed := self.Roster.ByReplica(identity.Replica); listed {
+		return nil
+	}
+	if _, replaced := self.Roster.ByID(self.Member); replaced {
+		return fmt.Errorf("member %d has since joined with another directory, so %s is out of date: start it on that one, or on an empty one", self.Member, n.config.Dir)
+	}
+	return fmt.Errorf("member %d has been removed from the cluster: delete %s; to bring it back, add it and start it on an empty directory", self.Member, n.config.Dir)
+}
+
+// heard takes in the roster that another member has.
+func (n *Node) heard(other membership.Candidate) {
+	if self := n.candidate(); self.Founding != nil && other.Founding != nil && other.Roster != nil &&
+		other.Roster.Version > self.Roster.Version && other.Founding.ClusterID() == self.Founding.ClusterID() {
+		n.learn(other.Roster)
+	}
+}
+
+// roster takes in the roster that the replica has applied, and returns the latest known.
+func (n *Node) roster(m *member) *membership.Roster {
+	if encoded := m.replica.Progress().Roster; encoded != "" && encoded != *m.learnt.Load() {
+		var roster membership.Roster
+		if json.Unmarshal([]byte(encoded), &roster) == nil && m.replica.Progress().ClusterID == m.clusterID {
+			n.learn(&roster)
+			m.learnt.Store(&encoded)
+		}
+	}
+	return n.candidate().Roster
+}
+
+func (n *Node) learn(roster *membership.Roster) {
+	err := n.changeIdentity(func() error {
+		if known := n.dir.Identity().Roster; known == nil || roster.Version <= known.Version {
+			return nil
+		}
+		return n.dir.SetRoster(roster)
+	})
+	if err != nil {
+		n.stop(err)
+	}
+}
+
+// loadBackup turns a backup that waits in the directory into the state that its log will begin from.
+func (n *Node) loadBackup(ctx context.Context) error {
+	path := n.dir.WaitingBackup()
+	if path == "" {
+		return nil
+	}
+	state, checksum, err := replay.Backup(ctx, path, n.rebuildConfig())
+	if err == nil {
+		err = raft.WriteOrigin(n.dir.RaftDir(), raft.DefaultGroupID, state.Capture().Write)
+	}
+	if err != nil {
+		return fmt.Errorf("cannot restore the backup: %w", err)
+	}
+	n.log.Info().Uint64("position", state.Position()).Msg("loaded the backup")
+	return n.dir.Restored(checksum)
+}
+
+// join waits until the node's empty directory can found a cluster or join one, and does.
+func (n *Node) join(ctx context.Context) error {
+	var logged string
+	for since := time.Now(); ; {
+		cluster, waiting := membership.Decide(n.candidate(), n.peers.Candidates(), n.config.Members)
+		if waiting == "" {
+			n.waiting.Store(nil)
+			if err := n.changeIdentity(func() error { return n.dir.Join(cluster) }); err != nil {
+				return err
+			}
+			n.log.Info().Str("cluster", cluster.Founding.ClusterID()).Msg("joined the cluster")
+			return n.startMember(ctx)
+		}
+		if last := n.waiting.Swap(&waiting); last == nil || *last != waiting {
+			since = time.Now()
+		} else if waiting != logged && time.Since(since) > joinPatience {
+			logged = waiting
+			n.log.Warn().Msg(waiting)
+		}
+		select {
+		case <-time.After(joinCheckInterval):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// resume starts a member that has run before. If its files are damaged and the
+// others can do without them, it sets them aside, and leaves the directory empty.
+func (n *Node) resume(ctx context.Context) error {
+	damage := n.startMember(ctx)
+	if !raft.IsDamage(damage) {
+		return damage
+	}
+	if !n.othersSuffice(ctx) {
+		return fmt.Errorf("%w: start a majority of the other members, and then this one, which will heal from them; or put its own files back unchanged", damage)
+	}
+	return n.changeIdentity(func() error {
+		aside, err := n.dir.SetAside()
+		n.log.Error().Err(damage).Str("aside", aside).Msg("the member's files are damaged, so they are set aside and it joins as a new replica")
+		return err
+	})
+}
+
+// othersSuffice reports whether the other voters are a majority, and one of them is sound.
+func (n *Node) othersSuffice(ctx context.Context) bool {
+	voters, _ := n.peers.Voters()
+	for deadline := time.Now().Add(damagePatience); voters > 1 && ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(joinCheckInterval) {
+		running, sound := 0, false
+		for listed, report := range n.peers.All() {
+			if listed.Voter && isRunning(report) {
+				running, sound = running+1, sound || !report.Fenced
+			}
+		}
+		if sound && running > voters/2 {
+			return true
+		}
+	}
+	return false
+}
+
+func isRunning(report *peers.Report) bool { return report.Reachable && report.Running }

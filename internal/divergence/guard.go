@@ -1,0 +1,257 @@
+package divergence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/lockstep/lockstep/internal/machine"
+	"github.com/lockstep/lockstep/internal/rebuild"
+	"github.com/lockstep/lockstep/internal/replica"
+)
+
+const (
+	calmInterval = 500 * time.Millisecond
+	busyInterval = 20 * time.Millisecond
+	// patience is how long a member in dispute waits for those that are behind.
+	patience     = 5 * time.Second
+	catchUpLimit = time.Second
+
+	// Healing waits twice as long each time, within these bounds, until a calm spell.
+	firstBackoff = time.Second
+	lastBackoff  = time.Minute
+	calmSpell    = 10 * time.Minute
+)
+
+// Config is what a [Guard] needs of its node.
+type Config struct {
+	// Path is that of the guard's own file.
+	Path    string
+	Member  uint64
+	Replica *replica.Replica
+	Log     zerolog.Logger
+
+	// Witnesses returns whether this member votes, the others' last words, and the number of voters.
+	Witnesses func() (voter bool, others []Witness, voters int)
+	// Hurry asks for fresher witnesses.
+	Hurry func()
+	// CatchUp waits until the replica has been handed all that is committed.
+	CatchUp func(context.Context) error
+	// Fetch returns the state of a sound leader.
+	Fetch func(context.Context) (*rebuild.Scratch, error)
+	// StoredRepairs is the replica's Repairs as of its last durable snapshot.
+	StoredRepairs func() uint64
+	// Fenced, if set, is told of each incident once it is on disk.
+	Fenced func(Incident)
+}
+
+// Guard fences and heals one replica.
+type Guard struct {
+	config Config
+	shown  atomic.Pointer[record]
+
+	mu             sync.Mutex
+	record         record
+	undecidedSince time.Time
+	upheld         machine.Dispute
+	healedAt       time.Time
+	healAfter      time.Time
+	backoff        time.Duration
+	repairs        uint64 // those that a snapshot must hold before the fence leaves the disk
+}
+
+// NewGuard fences the replica if it was fenced before. Call it before the first entry.
+func NewGuard(config Config) (*Guard, error) {
+	stored, err := loadRecord(config.Path)
+	g := &Guard{config: config, record: stored}
+	if g.shown.Store(&stored); stored.Fenced {
+		config.Replica.Fence()
+	}
+	return g, err
+}
+
+// Incident returns the divergence that has not been cleared, or nil.
+func (g *Guard) Incident() *Incident { return g.shown.Load().Incident }
+
+// Run watches until ctx ends, or returns why the node must stop.
+func (g *Guard) Run(ctx context.Context) error {
+	for {
+		if err := g.step(ctx); err != nil && ctx.Err() == nil {
+			return err
+		}
+		interval := calmInterval
+		if g.config.Replica.Unsettled() != nil {
+			interval = busyInterval
+		}
+		select {
+		case <-time.After(interval):
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+func (g *Guard) step(ctx context.Context) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.config.Replica.Fenced() {
+		g.heal(ctx)
+		return nil
+	}
+	verdict, dispute := g.judge()
+	newBinary := g.record.Binary != binaryHash()
+	// A later leader's hash may yet bear the replica out, so it must have seen them all.
+	if verdict == Diverged || verdict == Sound && newBinary {
+		if !g.caughtUp(ctx) {
+			return nil
+		}
+		verdict, dispute = g.judge()
+	}
+	switch verdict {
+	case Diverged:
+		if g.config.Replica.Progress().OldDispute && newBinary && g.record.Binary != "" {
+			return fmt.Errorf("this binary replays the log differently from the one that wrote it, %v: "+
+				"start that one and stop it with SIGTERM, which takes a snapshot, and put changed rules behind a new service version", dispute.Span)
+		}
+		return g.fence(dispute.Span)
+	case Upheld:
+		g.uphold(dispute)
+	case Undecided:
+		g.config.Hurry()
+	case Sound:
+		g.settle()
+	}
+	return nil
+}
+
+func (g *Guard) judge() (Verdict, machine.Dispute) {
+	progress := g.config.Replica.Progress()
+	voter, others, voters := g.config.Witnesses()
+	verdict, dispute := Judge(Witness{Voter: voter, Audit: progress.Audit}, others, voters)
+	if verdict != Undecided {
+		g.undecidedSince = time.Time{}
+	} else if g.undecidedSince.IsZero() {
+		g.undecidedSince = time.Now()
+	}
+	switch {
+	case progress.Audit.Disputing && dispute == g.upheld:
+		return Upheld, dispute
+	case progress.OldDispute: // members that all lose the same state in a restart agree with each other
+		return Diverged, dispute
+	case verdict == Undecided && time.Since(g.undecidedSince) > patience:
+		return Diverged, dispute
+	default:
+		return verdict, dispute
+	}
+}
+
+// caughtUp reports whether the replica has applied all that it can.
+func (g *Guard) caughtUp(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, catchUpLimit)
+	defer cancel()
+	before := g.config.Replica.Progress()
+	return g.config.CatchUp(ctx) == nil || before.Audit.Disputing && g.config.Replica.Progress().Index == before.Index
+}
+
+func (g *Guard) uphold(dispute machine.Dispute) {
+	if g.upheld != dispute {
+		g.upheld = dispute
+		g.config.Replica.Uphold(dispute)
+		g.config.Log.Error().Msgf("the leader's outputs differed from the majority's %v, and clients may have seen them", dispute.Span)
+	}
+}
+
+func (g *Guard) fence(span machine.Span) error {
+	g.config.Replica.Fence()
+	next, incident := g.record, Incident{Span: span, Count: 1}
+	if next.Incident != nil {
+		incident.Count += next.Incident.Count
+	}
+	next.Fenced, next.Incident = true, &incident
+	if time.Since(g.healedAt) > calmSpell {
+		g.backoff = 0
+	} else {
+		g.backoff = min(max(2*g.backoff, firstBackoff), lastBackoff)
+	}
+	g.healAfter = time.Now().Add(g.backoff)
+	g.config.Log.Error().Uint64("first", span.First).Uint64("last", span.Last).
+		Msgf("DIVERGENCE: the outputs of member %d differed from the cluster's %v, so it is fenced until it has been rebuilt; the service is not deterministic", g.config.Member, span)
+	if err := g.save(next); err != nil {
+		return err
+	}
+	if g.config.Fenced != nil {
+		g.config.Fenced(incident)
+	}
+	return nil
+}
+
+func (g *Guard) heal(ctx context.Context) {
+	if time.Now().Before(g.healAfter) {
+		return
+	}
+	state, err := g.config.Fetch(ctx)
+	if err != nil {
+		g.healAfter = time.Now().Add(calmInterval)
+		g.config.Log.Debug().Err(err).Msg("cannot fetch the leader's state")
+		return
+	}
+	if err := g.config.Replica.Adopt(state); err != nil {
+		g.healAfter = time.Now().Add(lastBackoff)
+		g.config.Log.Error().Err(err).Msg("cannot use the leader's state")
+		return
+	}
+	g.repaired("rebuilt the service from the leader's state")
+}
+
+func (g *Guard) repaired(how string) {
+	progress := g.config.Replica.Progress()
+	g.healedAt, g.repairs = time.Now(), progress.Repairs
+	g.config.Log.Info().Uint64("position", progress.Position).Msg(how)
+}
+
+// settle notes that this binary follows the log, and that the state on disk is sound again.
+func (g *Guard) settle() {
+	next := g.record
+	next.Binary, next.Fenced = binaryHash(), next.Fenced && g.config.StoredRepairs() < g.repairs
+	if next != g.record {
+		_ = g.save(next) // the next step tries again, and until then the old record is safe
+	}
+}
+
+func (g *Guard) save(next record) error {
+	if err := next.save(g.config.Path); err != nil {
+		return fmt.Errorf("cannot write to the data directory: %w", err)
+	}
+	g.record = next
+	g.shown.Store(&next)
+	return nil
+}
+
+// Reinstate makes a fenced replica's own state the reference.
+func (g *Guard) Reinstate() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.config.Replica.Fenced() {
+		return errors.New("the member is not fenced")
+	}
+	if err := g.config.Replica.Reinstate(); err != nil {
+		return err
+	}
+	g.upheld = g.config.Replica.Progress().Audit.Dispute
+	g.repaired("an operator made this member's state the reference")
+	return nil
+}
+
+// Clear forgets the incident, and lets a fenced replica heal at once.
+func (g *Guard) Clear() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	next := g.record
+	next.Incident, g.healAfter, g.backoff = nil, time.Time{}, 0
+	return g.save(next)
+}

@@ -1,0 +1,60 @@
+package membership
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/lockstep/lockstep/internal/durable"
+)
+
+// backupName is a backup that waits for the directory's first start.
+const backupName = "restore.backup"
+
+// CheckEmpty refuses a directory that holds anything. A missing one is empty.
+func CheckEmpty(path string) error {
+	names, err := contents(path)
+	if len(names) > 0 {
+		return fmt.Errorf("%s holds %q: restore only into an empty directory", path, names[0])
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// PlaceBackup puts a backup in an empty directory. Members that all start on
+// directories with the same backup found a new cluster with its state.
+func PlaceBackup(path string, backup io.WriterTo) error {
+	if err := errors.Join(CheckEmpty(path), durable.MakeDir(path)); err != nil {
+		return err
+	}
+	return durable.Write(BackupPath(path), func(out io.Writer) error {
+		_, err := backup.WriteTo(out)
+		return err
+	})
+}
+
+// BackupPath is where a directory's backup waits.
+func BackupPath(path string) string { return filepath.Join(path, backupName) }
+
+// WaitingBackup returns the path of the backup to start from, or else "".
+func (d *Directory) WaitingBackup() string {
+	if _, err := os.Stat(BackupPath(d.path)); err != nil || d.identity.Founding != nil || d.identity.Restored != "" {
+		return ""
+	}
+	return BackupPath(d.path)
+}
+
+// Restored notes that the state of the backup with this checksum is in RaftDir, and removes the backup.
+func (d *Directory) Restored(checksum string) error {
+	identity := d.identity
+	identity.Restored = checksum
+	if err := d.save(identity); err != nil {
+		return err
+	}
+	return os.Remove(BackupPath(d.path))
+}

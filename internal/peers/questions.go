@@ -1,0 +1,159 @@
+package peers
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"time"
+
+	"github.com/lockstep/lockstep/internal/access"
+	"github.com/lockstep/lockstep/internal/membership"
+)
+
+// Candidates returns what the reachable members say of themselves, with the last
+// member of a cluster that has called, under the id 0.
+func (s *Set) Candidates() map[uint64]membership.Candidate {
+	candidates := s.reachable()
+	if inviter := s.inviter.Load(); inviter != nil && time.Since(inviter.at) < 2*pollInterval {
+		candidates[0] = inviter.Candidate
+	}
+	return candidates
+}
+
+func (s *Set) reachable() map[uint64]membership.Candidate {
+	candidates := map[uint64]membership.Candidate{}
+	for _, p := range s.view.Load().peers {
+		if report := p.report.Load(); report.Reachable && report.Incarnation != "" {
+			candidates[p.ID] = report.Candidate
+		}
+	}
+	return candidates
+}
+
+// All yields each member whose own replica has given a report, with the last one.
+func (s *Set) All() iter.Seq2[membership.Member, *Report] {
+	return func(yield func(membership.Member, *Report) bool) {
+		v := s.view.Load()
+		for _, p := range v.peers {
+			if report := p.report.Load(); report.ClusterID == v.clusterID && report.Incarnation == p.Incarnation && p.Replica != 0 && !yield(p.Member, report) {
+				return
+			}
+		}
+	}
+}
+
+// Report returns the last of whoever answers for a member. It is empty if nobody has.
+func (s *Set) Report(id uint64) *Report {
+	if p := s.view.Load().peer(id); p != nil {
+		return p.report.Load()
+	}
+	return &Report{}
+}
+
+// Address is where a member was last found, or else where it should be.
+func (s *Set) Address(id uint64) string {
+	v := s.view.Load()
+	p := v.peer(id)
+	if own := s.config.Given[id]; p == nil && id == v.self.ID && own != v.self.Former {
+		return own
+	} else if p == nil && id == v.self.ID {
+		return v.self.Address
+	} else if p == nil {
+		return ""
+	}
+	if report := p.report.Load(); p.is(report) {
+		return report.Via
+	}
+	return p.Address
+}
+
+// See is for [membership.Roster.Plan].
+func (s *Set) See(m membership.Member) membership.Sight {
+	if self := s.config.Self(); m.ID == self.Member {
+		return membership.Sight{Address: self.Address, Incarnation: self.Incarnation}
+	}
+	report := s.Report(m.ID)
+	if !report.Reachable || report.Member != m.ID {
+		return membership.Sight{}
+	}
+	// A directory with a backup in it is meant for another cluster.
+	return membership.Sight{Address: report.Via, Incarnation: report.Incarnation, Empty: report.Founding == nil && report.Restored == ""}
+}
+
+// Voters is their number in the cluster, and whether this member is one.
+func (s *Set) Voters() (count int, self bool) {
+	v := s.view.Load()
+	return v.voters, v.self.Voter
+}
+
+// Majority reports whether most voters pass a test, given that this member does.
+func (s *Set) Majority(passes func(*Report) bool) bool {
+	voters, self := s.Voters()
+	passing := 0
+	if self {
+		passing++
+	}
+	for m, report := range s.All() {
+		if m.Voter && passes(report) {
+			passing++
+		}
+	}
+	return passing > voters/2
+}
+
+// Confirm reports whether a majority has clocks within tolerance of now.
+func (s *Set) Confirm(now time.Time, tolerance time.Duration) bool {
+	return s.Majority(func(report *Report) bool { return report.agrees(now, tolerance) })
+}
+
+// Contradict reports whether any member's clock is further than tolerance from now.
+func (s *Set) Contradict(now time.Time, tolerance time.Duration) bool {
+	for _, report := range s.All() {
+		if !report.agrees(now, tolerance) {
+			return true
+		}
+	}
+	return false
+}
+
+// Problems names each member that is not where or what it should be.
+func (s *Set) Problems() (problems []string) {
+	v := s.view.Load()
+	for _, p := range v.peers {
+		switch report := p.report.Load(); {
+		case errors.Is(report.Fault, access.ErrNotAMember):
+			problems = append(problems, fmt.Sprintf("member %d at %s: %v", p.ID, p.Address, access.ErrNotAMember))
+		case !report.Reachable:
+			problems = append(problems, fmt.Sprintf("member %d cannot be reached at %s", p.ID, p.Address))
+		case report.Member != p.ID:
+			problems = append(problems, fmt.Sprintf("member %d answers at %s, in place of member %d: check the member list", report.Member, p.Address, p.ID))
+		case report.ClusterID != v.clusterID && report.ClusterID != "":
+			problems = append(problems, fmt.Sprintf("member %d belongs to cluster %s, and this one to %s: check their directories", p.ID, report.ClusterID, v.clusterID))
+		}
+	}
+	if self := s.config.Self(); self.Roster != nil {
+		if lost := self.Roster.LostMajority(s.reachable()); lost != "" {
+			problems = append(problems, lost)
+		}
+	}
+	return problems
+}
+
+// LeastApplied is the index that every other member is known to have applied.
+func (s *Set) LeastApplied() uint64 {
+	least, unknown := uint64(math.MaxUint64), 0
+	for _, p := range s.view.Load().peers {
+		if p.Replica != 0 {
+			unknown++
+		}
+	}
+	for _, report := range s.All() {
+		least = min(least, report.Applied)
+		unknown--
+	}
+	if unknown > 0 {
+		return 0
+	}
+	return least
+}

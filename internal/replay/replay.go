@@ -1,0 +1,71 @@
+package replay
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/lockstep/lockstep/internal/history"
+	"github.com/lockstep/lockstep/internal/machine"
+	"github.com/lockstep/lockstep/internal/rebuild"
+)
+
+// Result is how a replay ended.
+type Result struct {
+	Machine *machine.Machine
+	// Index is that of the last entry run.
+	Index uint64
+	// Start is the position of the state from which it began.
+	Start uint64
+	// LeftOut counts the callbacks that panicked or were skipped.
+	LeftOut uint64
+}
+
+// Run replays source up to the entry last. It calls progress, if that is set, after each entry.
+func Run(ctx context.Context, source history.Source, last uint64, config rebuild.Config, progress func(Result)) (Result, error) {
+	runner, err := rebuild.New(config)
+	if err != nil {
+		return Result{}, err
+	}
+	defer runner.Close()
+	runner.History = source
+	var result Result
+	first := true
+	err = runner.Play(ctx, last, func() {
+		if result.Machine, result.Index, result.LeftOut = runner.Machine, runner.Index, runner.LeftOut; first {
+			result.Start, first = runner.Machine.Position(), false
+		}
+		if progress != nil {
+			progress(result)
+		}
+	})
+	if err == nil && !runner.Machine.Started() {
+		err = errors.New("the history is empty")
+	}
+	return result, err
+}
+
+// Mismatch says where the outputs first differ from the recorded hashes, or is nil.
+func (r Result) Mismatch() error {
+	if audit := r.Machine.Progress().Audit; audit.Disputing {
+		return fmt.Errorf("the outputs differ from the recorded ones, first %v", audit.Dispute.Span)
+	}
+	return nil
+}
+
+// Backup returns the state at the end of a backup, and the backup's checksum.
+func Backup(ctx context.Context, path string, config rebuild.Config) (*machine.Machine, string, error) {
+	backup, err := history.OpenBackup(path)
+	if err != nil {
+		return nil, "", err
+	}
+	defer func() { _ = backup.Close() }()
+	result, err := Run(ctx, backup, backup.Last, config, nil)
+	if err != nil {
+		return nil, "", err
+	}
+	if err := result.Mismatch(); err != nil {
+		return nil, "", fmt.Errorf("%w: use the binary that wrote the log or, to accept this one's state, restore what 'replay BACKUP --write FILE' writes", err)
+	}
+	return result.Machine, backup.Checksum, nil
+}
