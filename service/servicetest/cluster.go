@@ -1,30 +1,25 @@
-// Package servicetest runs a service on the production machine with a virtual
-// clock: no sockets, disks, goroutines or sleeps.
 package servicetest
 
 import (
 	"bytes"
+	"cmp"
+	"slices"
 	"testing"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
-	"github.com/lockstep/lockstep/internal/console"
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/service"
 )
 
-// Cluster is one replica of a service, and the leader that feeds it.
-// It is not safe for concurrent use.
+// Cluster is some replicas of a service, and the leader that feeds them.
+// Use it only from the test's own goroutine.
 type Cluster struct {
-	t          testing.TB
-	newService func() service.ClusteredService
-	log        zerolog.Logger
+	t        testing.TB
+	replicas *replicaSet
+	failed   bool
 
-	service  service.ClusteredService
-	machine  *machine.Machine
 	entry    *wire.EntryBuilder
 	term     uint64
 	sequence uint64
@@ -32,28 +27,31 @@ type Cluster struct {
 	sessions int
 }
 
-// New founds a cluster at the start of the year 2030, UTC.
-// The service's log goes to t, and a panic in a callback fails it.
-func New(t testing.TB, newService func() service.ClusteredService) *Cluster {
+// New founds a cluster at the start of the year 2030, UTC. The service's log goes
+// to t. newService is called many times, and must return a separate instance each time.
+func New(t testing.TB, newService func() service.ClusteredService, opts ...Option) *Cluster {
 	t.Helper()
-	c := &Cluster{
-		t:          t,
-		newService: newService,
-		log:        zerolog.New(console.New(zerolog.NewTestWriter(t), false)),
-		service:    newService(),
-		entry:      wire.NewEntryBuilder(),
-		now:        time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC),
+	var o options
+	for _, apply := range opts {
+		apply(&o)
 	}
+	c := &Cluster{t: t, entry: wire.NewEntryBuilder(), now: time.Date(2030, time.January, 1, 0, 0, 0, 0, time.UTC)}
 	var err error
-	if c.machine, err = machine.New(c.service, c.log); err != nil {
-		t.Fatal(err)
-	}
+	c.replicas, err = newReplicaSet(t, newService, o)
+	c.must(err)
+	t.Cleanup(func() {
+		t.Helper()
+		if !c.failed {
+			c.Check()
+		}
+	})
 	c.NewLeader()
 	return c
 }
 
-// Service returns the current instance, which [Cluster.Restore] replaces.
-func (c *Cluster) Service() service.ClusteredService { return c.service }
+// Service returns the instance that gives the test its answers. Only read it,
+// and do not keep it: undoing a panic replaces it.
+func (c *Cluster) Service() service.ClusteredService { return c.replicas.live.service }
 
 // Now is the cluster's time.
 func (c *Cluster) Now() time.Time { return c.now }
@@ -61,14 +59,25 @@ func (c *Cluster) Now() time.Time { return c.now }
 // NewLeader begins a new term.
 func (c *Cluster) NewLeader() {
 	c.t.Helper()
-	_, version := c.machine.Versions()
 	c.term, c.sequence = c.term+1, 0
 	c.entry.Entry.Marker = &fb.MarkerT{
 		Rules:          machine.Rules,
-		ServiceVersion: version,
+		ServiceVersion: cmp.Or(c.replicas.version, c.replicas.commonVersion()),
 		Limits:         machine.Limits{}.WithDefaults().Wire(),
 		ClusterId:      "servicetest",
 	}
+	c.commit()
+}
+
+// Upgrade raises the service's active version, which calls OnUpgrade.
+func (c *Cluster) Upgrade(to uint32) {
+	c.t.Helper()
+	if from := c.progress().Version; to <= from {
+		c.t.Fatalf("cannot upgrade to version %d, as the cluster is at %d: start lower with servicetest.AtVersion", to, from)
+	}
+	c.Restore() // the last chance to exchange snapshots with an old binary
+	c.replicas.others = slices.DeleteFunc(c.replicas.others, func(r *replica) bool { return r.highestVersion() < to })
+	c.entry.Entry.Commands = []*fb.CommandT{{UpgradeTo: to}}
 	c.commit()
 }
 
@@ -77,8 +86,11 @@ func (c *Cluster) NewLeader() {
 func (c *Cluster) Advance(d time.Duration) {
 	c.t.Helper()
 	end := c.now.Add(max(d, 0))
-	for {
-		progress := c.machine.Progress()
+	if end.After(endOfTime) {
+		c.t.Fatalf("cannot advance by %v, as cluster time ends in the year %d", d, endOfTime.Year())
+	}
+	for stops := 1; ; stops++ {
+		progress := c.progress()
 		next := c.now.Add(time.Millisecond)
 		if progress.NextTimer.After(next) {
 			next = progress.NextTimer
@@ -87,43 +99,82 @@ func (c *Cluster) Advance(d time.Duration) {
 			break
 		}
 		c.now = next
-		c.commit()
+		err := c.propose()
+		if err == nil && stops&(stops-1) == 0 { // at powers of two, as one Advance is one step
+			err = c.replicas.inspectIfAffordable()
+		}
+		if err != nil {
+			c.must(err)
+		}
 	}
 	c.now = end
 	c.commit()
 }
 
-// Restore takes a snapshot, and carries on with a fresh service that has loaded it.
-func (c *Cluster) Restore() {
-	c.t.Helper()
-	var stored bytes.Buffer
-	err := c.machine.Capture().Write(&stored)
-	if err == nil {
-		c.service = c.newService()
-		c.machine, err = machine.Load(c.service, c.log, &stored)
-	}
-	if err != nil {
-		c.t.Fatalf("cannot restore the service from its snapshot: %v", err)
-	}
-}
+// endOfTime is the last that an entry can carry.
+var endOfTime = time.Unix(0, 1<<63-1).UTC()
 
 // Query calls OnQuery. Its error is a [*service.Error], as a client's would be.
 func (c *Cluster) Query(q []byte) ([]byte, error) {
 	c.t.Helper()
-	return decodeResult(c.machine.Query(nil, machine.Caller{}, q))
+	return c.query(machine.Caller{}, q)
 }
 
-// commit applies the entry under construction, and any that its timers need.
-func (c *Cluster) commit() {
+func (c *Cluster) query(from machine.Caller, q []byte) ([]byte, error) {
 	c.t.Helper()
-	for pending := true; pending; pending = c.machine.Progress().Draining {
+	s := &step{from: &from, input: bytes.Clone(q)}
+	c.must(c.replicas.take(s))
+	c.must(c.replicas.inspectIfAffordable())
+	return decodeResult(s.answer)
+}
+
+// Restore has a replica carry on from its snapshot, and compares all replicas'
+// memory. That happens by itself at every step, until the test has grown long or
+// its state large.
+func (c *Cluster) Restore() {
+	c.t.Helper()
+	c.must(c.replicas.inspect())
+}
+
+// Check makes now the checks that are made when the test ends.
+func (c *Cluster) Check() {
+	c.t.Helper()
+	c.Restore()
+	c.must(c.replicas.rerun())
+}
+
+func (c *Cluster) progress() machine.Progress { return c.replicas.live.machine.Progress() }
+
+// commit makes one step of the entry under construction.
+func (c *Cluster) commit() {
+	err := c.propose()
+	if err == nil {
+		err = c.replicas.inspectIfAffordable()
+	}
+	if err != nil {
+		c.t.Helper()
+		c.must(err)
+	}
+}
+
+// propose applies the entry under construction, and any that its timers need.
+func (c *Cluster) propose() error {
+	for pending := true; pending; pending = c.progress().Draining {
 		table := &c.entry.Entry
 		table.Term, table.Counter, table.Sequence, table.Time = c.term, 1, c.sequence, c.now.UnixNano()
 		c.sequence++
-		if _, err := c.machine.Apply(c.entry.Finish()); err != nil {
-			c.t.Fatal(err)
+		if err := c.replicas.take(&step{input: bytes.Clone(c.entry.Finish())}); err != nil {
+			return err
 		}
-		c.machine.TakeTouched(func(service.SessionID) {})
+	}
+	return nil
+}
+
+func (c *Cluster) must(err error) {
+	if err != nil {
+		c.t.Helper()
+		c.failed = true
+		c.t.Fatal(err)
 	}
 }
 

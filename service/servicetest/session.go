@@ -1,13 +1,11 @@
 package servicetest
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
 
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
-	"github.com/lockstep/lockstep/internal/events"
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/service"
 )
@@ -16,32 +14,39 @@ import (
 type Session struct {
 	cluster    *Cluster
 	id         service.SessionID
+	caller     machine.Caller
 	lastStream uint64
 }
 
 // Open opens a session, which has its own stream of events.
 func (c *Cluster) Open() *Session {
 	c.t.Helper()
-	return c.open(false)
+	return c.open(machine.Caller{})
+}
+
+// OpenAs opens a session whose client has authenticated as principal.
+func (c *Cluster) OpenAs(principal string) *Session {
+	c.t.Helper()
+	return c.open(machine.Caller{Name: principal})
 }
 
 // OpenLeaderTask opens a session such as a leader task has.
 func (c *Cluster) OpenLeaderTask() *Session {
 	c.t.Helper()
-	return c.open(true)
+	return c.open(machine.Caller{LeaderTask: true})
 }
 
-func (c *Cluster) open(leaderTask bool) *Session {
+func (c *Cluster) open(caller machine.Caller) *Session {
 	c.t.Helper()
 	c.sessions++
 	secret := strconv.Itoa(c.sessions)
-	c.entry.Entry.Opens = []*fb.OpenT{{SecretHash: secret, LeaderTask: leaderTask, Events: true}}
+	c.entry.Entry.Opens = []*fb.OpenT{{SecretHash: secret, Principal: caller.Name, LeaderTask: caller.LeaderTask, Events: true}}
 	c.commit()
-	opened, ok := c.machine.SessionBySecret(secret)
+	opened, ok := c.replicas.live.machine.SessionBySecret(secret)
 	if !ok {
 		c.t.Fatal("the cluster has its limit of sessions")
 	}
-	return &Session{cluster: c, id: opened.ID()}
+	return &Session{cluster: c, id: opened.ID(), caller: caller}
 }
 
 // ID is the id by which the service knows the session.
@@ -57,6 +62,12 @@ func (s *Session) Call(msg []byte) ([]byte, error) {
 func (s *Session) CallWithKey(key string, msg []byte) ([]byte, error) {
 	s.cluster.t.Helper()
 	return s.request(wire.KeyedMessage, append(wire.AppendName(nil, key), msg...))
+}
+
+// Query is [Cluster.Query] as this session's principal or leader task.
+func (s *Session) Query(q []byte) ([]byte, error) {
+	s.cluster.t.Helper()
+	return s.cluster.query(s.caller, q)
 }
 
 // Watch applies msg, unless that is empty, and opens a stream of the topic's later events.
@@ -92,9 +103,9 @@ func (s *Session) Closed() (service.CloseReason, bool) {
 }
 
 func (s *Session) state() *machine.Session {
-	s.cluster.t.Helper()
-	state, ok := s.cluster.machine.Session(s.id)
+	state, ok := s.cluster.replicas.live.machine.Session(s.id)
 	if !ok {
+		s.cluster.t.Helper()
 		s.cluster.t.Fatalf("session %d is closed and has been forgotten", s.id)
 	}
 	return state
@@ -106,44 +117,9 @@ func (s *Session) request(kind wire.Kind, payload []byte) ([]byte, error) {
 	batch := &fb.BatchT{Session: s.id, Offset: state.Received(), ResultsReceived: state.Results().Count()}
 	s.cluster.entry.AddBatch(batch, wire.AppendRecord(nil, kind, payload))
 	s.cluster.commit()
+	state = s.state() // undoing a panic replaces the machine
 	if reason, closed := state.Closed(); closed && state.Results().Len() == 0 {
 		return nil, fmt.Errorf("the session has ended: %s", reason)
 	}
 	return decodeResult(state.Results().Bytes())
-}
-
-// Stream is a session's view of some events.
-type Stream struct {
-	session *Session
-	id      uint64
-}
-
-// Take returns the events that have arrived since the last call.
-func (s *Stream) Take() [][]byte {
-	c := s.session.cluster
-	c.t.Helper()
-	stream := s.state()
-	var taken [][]byte
-	read := &fb.StreamPositionT{Stream: s.id}
-	for number, event := range stream.After(0) {
-		taken, read.Number = append(taken, bytes.Clone(event)), number
-	}
-	if stream.End() == fb.StreamEndLagged {
-		c.t.Fatal("the stream fell past the limit on lag: call Take more often")
-	}
-	if len(taken) > 0 {
-		c.entry.AddBatch(&fb.BatchT{Session: s.session.id, EventsRead: []*fb.StreamPositionT{read}}, nil)
-		c.commit()
-	}
-	return taken
-}
-
-func (s *Stream) state() *events.Stream {
-	for id, stream := range s.session.state().Streams() {
-		if id == s.id {
-			return stream
-		}
-	}
-	s.session.cluster.t.Fatal("the session was closed before the stream could open")
-	return nil
 }

@@ -3,6 +3,8 @@ package servicetest_test
 import (
 	"errors"
 	"fmt"
+	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,10 +20,9 @@ func TestAdvanceStopsAtEachDeadlineAndRestoreKeepsEverything(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	before := c.Service()
 	c.Restore()
 	c.Advance(2 * time.Hour)
-	if got := fmt.Sprintf("%s %s %s", stream.Take(), stream.Take(), s.Events().Take()); got != "[first second] [] [welcome]" || c.Service() == before {
+	if got := fmt.Sprintf("%s %s %s", stream.Take(), stream.Take(), s.Events().Take()); got != "[first second] [] [welcome]" {
 		t.Fatal(got)
 	}
 }
@@ -62,31 +63,33 @@ func TestKeysAndExpiryWorkAsInACluster(t *testing.T) {
 	}
 }
 
-// recorder is a test whose failure is what another test looks for.
-type recorder struct {
-	testing.TB
-
-	failure string
+func TestAQueryHasItsSessionsCaller(t *testing.T) {
+	answer, _ := servicetest.New(t, testservice.New).OpenLeaderTask().Query([]byte("task"))
+	equal(t, string(answer), "true")
 }
 
-func (r *recorder) Fatal(args ...any) { r.failure = fmt.Sprint(args...) }
-
-func TestAPanicInATimerFailsTheTest(t *testing.T) {
-	inner := &recorder{TB: t}
-	c := servicetest.New(inner, testservice.New)
-	_, _ = c.Open().Call([]byte("timer 1h panic"))
-	if c.Advance(time.Hour); inner.failure == "" {
-		t.Fatal("the test passed")
-	}
+func TestTheServicesLogIsShownOnce(t *testing.T) {
+	equal(t, strings.Count(record(t, script(testservice.New, "log hello")).log, "hello"), 1)
 }
 
-func Example() {
-	t := new(testing.T) // in a test, the test's own
-	c := servicetest.New(t, testservice.New)
-	_, _ = c.Open().Call([]byte("timer 24h add 5"))
-	c.Restore()
-	c.Advance(24 * time.Hour)
-	total, err := c.Query([]byte("total"))
-	fmt.Println(string(total), err)
-	// Output: 5 <nil>
+func TestABacklogOfTimersDrainsBeforeACall(t *testing.T) {
+	c := servicetest.New(t, testservice.New, servicetest.Reruns(0))
+	s := c.Open()
+	call(t, s, "timers 5000 add 1")
+	c.Advance(time.Second)
+	equal(t, call(t, s, "add 0"), "5000")
+}
+
+func TestPanicsInTimersAndQueriesAreSurvived(t *testing.T) {
+	c := servicetest.New(t, testservice.New, servicetest.SurvivePanics())
+	s := c.Open()
+	call(t, s, "timer 1s add 1; timer 2s add 2; timer 3s add 4; timer 4s add 8, panic; timer 4s add 16, panic; timer 4s add 32")
+	c.Advance(time.Hour)
+	_, err := c.Query([]byte("panic"))
+	equal(t, service.CodeOf(err), service.CodePanic)
+	equal(t, call(t, s, "add 0"), "39")
+}
+
+func TestTheEndOfTimeIsRefused(t *testing.T) {
+	mustFail(t, func(t testing.TB) { servicetest.New(t, testservice.New).Advance(math.MaxInt64) }, "ends in the year 2262")
 }
