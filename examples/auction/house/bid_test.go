@@ -94,12 +94,16 @@ type stillCluster struct {
 func (c stillCluster) Time() time.Time      { return c.now }
 func (stillCluster) Publish(string, []byte) {}
 
+type anonymous struct{ service.Session }
+
+func (anonymous) Principal() string { return "" }
+
 // risingBids returns a function that hands a house one more winning bid.
 func risingBids(t testing.TB) func() {
 	f := withOpenAuction(t)
-	h, msg := f.house(), bid(buyer, 1).Message()
+	h, msg := reload(t, f.house().OnTakeSnapshot), bid(buyer, 1).Message()
 	var cluster service.Cluster = stillCluster{now: f.Now()}
-	var session service.Session = namedSession{}
+	var session service.Session = anonymous{}
 	var encoded schema.Bid
 	table := encoded.Table()
 	schema.GetRootAsCommand(msg, 0).Action(&table)

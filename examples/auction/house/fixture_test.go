@@ -44,16 +44,11 @@ type fixture struct {
 	t       testing.TB
 	session *servicetest.Session
 	stream  *servicetest.Stream
-	// principal is who the house is told that the client is.
-	principal string
 }
 
-func newFixture(t testing.TB) *fixture {
+func newFixture(t testing.TB, options ...servicetest.Option) *fixture {
 	t.Helper()
-	f := &fixture{t: t}
-	f.Cluster = servicetest.New(t, func() service.ClusteredService {
-		return authenticating{house: New().(*house), principal: &f.principal}
-	})
+	f := &fixture{t: t, Cluster: servicetest.New(t, New, options...)}
 	f.session = f.Open()
 	var err error
 	if _, f.stream, err = f.session.Watch(schema.Topic, nil); err != nil {
@@ -63,35 +58,19 @@ func newFixture(t testing.TB) *fixture {
 }
 
 // withOpenAuction returns a house whose auction 1 has just opened.
-func withOpenAuction(t testing.TB) *fixture {
+func withOpenAuction(t testing.TB, options ...servicetest.Option) *fixture {
 	t.Helper()
-	f := newFixture(t)
+	f := newFixture(t, options...)
 	f.accept(lot())
 	f.Advance(delay)
 	f.events()
 	return f
 }
 
-// authenticating gives the house sessions that have a principal.
-type authenticating struct {
-	*house
+// actAs sends later messages from a new session, which has this principal.
+func (f *fixture) actAs(principal string) { f.session = f.OpenAs(principal) }
 
-	principal *string
-}
-
-func (a authenticating) OnSessionMessage(c service.Cluster, s service.Session, msg []byte) ([]byte, error) {
-	return a.house.OnSessionMessage(c, namedSession{s, *a.principal}, msg)
-}
-
-type namedSession struct {
-	service.Session
-
-	principal string
-}
-
-func (s namedSession) Principal() string { return s.principal }
-
-func (f *fixture) house() *house { return f.Service().(authenticating).house }
+func (f *fixture) house() *house { return f.Service().(*house) }
 
 // contents is a deep copy of a house's state.
 type contents struct {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/examples/auction/schema"
 	"github.com/lockstep/lockstep/service"
+	"github.com/lockstep/lockstep/service/servicetest"
 )
 
 // fromANewerSchema is a Command or a Query, which have one layout, of an unknown kind.
@@ -60,10 +61,9 @@ func FuzzRequest(f *testing.F) {
 	f.Add(fromANewerSchema())
 
 	f.Fuzz(func(t *testing.T, data []byte) {
-		fx := withOpenAuction(t)
+		fx := withOpenAuction(t, servicetest.Reruns(0))
 		before := contentsOf(fx.house())
 		_, queryErr := fx.Query(data)
-		equal(t, "state after a query", contentsOf(fx.house()), before)
 		_, err := fx.session.Call(data)
 		for _, err := range []error{queryErr, err} {
 			if code := codeOf(err); code == service.CodePanic || code == service.CodeUnspecified {
@@ -75,9 +75,6 @@ func FuzzRequest(f *testing.F) {
 			fx.expectUpdates()
 		}
 
-		after := contentsOf(fx.house())
-		fx.Restore()
-		equal(t, "restored state", contentsOf(fx.house()), after)
 		fx.Advance(time.Date(lastYear+2, 1, 1, 0, 0, 0, 0, time.UTC).Sub(fx.Now()))
 		equal(t, "auctions left at the end of time", fx.house().auctions.Len(), 0)
 	})

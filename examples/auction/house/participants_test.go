@@ -30,31 +30,32 @@ func TestParticipantsNameHasALimit(t *testing.T) {
 
 func TestOnlyItsPrincipalActsAsATiedParticipant(t *testing.T) {
 	f := withOpenAuction(t)
-	f.principal = "ada"
+	f.actAs("ada")
 	f.accept(&schema.AddParticipantT{Id: 7, Name: "Ada"})
 	f.Restore()
 	for _, act := range []action{bid(7, 10), lot(by(7)), &schema.AddParticipantT{Id: 7, Name: "Countess"}} {
-		for _, f.principal = range []string{"grace", ""} {
+		for _, other := range []string{"grace", ""} {
+			f.actAs(other)
 			f.expect(schema.CodeNotAuthorized, act)
 		}
-		f.principal = "ada"
+		f.actAs("ada")
 		f.accept(act)
 	}
 }
 
 func TestAnyoneActsAsAnUntiedParticipantUntilAPrincipalClaimsIt(t *testing.T) {
 	f := withOpenAuction(t)
-	f.principal = "ada"
+	f.actAs("ada")
 	f.accept(bid(buyer, 10))
-	f.principal = "grace"
+	f.actAs("grace")
 	f.accept(&schema.AddParticipantT{Id: buyer, Name: "Grace"})
-	f.principal = "ada"
+	f.actAs("ada")
 	f.expect(schema.CodeNotAuthorized, bid(buyer, 11))
 }
 
 func TestListLeavesOutPrincipals(t *testing.T) {
 	f := newFixture(t)
-	f.principal = "ada"
+	f.actAs("ada")
 	f.accept(&schema.AddParticipantT{Id: 7, Name: "Ada"})
 	equal(t, "row", *f.participants(schema.ListParticipantsT{}).Rows[0], schema.ParticipantT{Id: 7, Name: "Ada"})
 	equal(t, "stored principal", contentsOf(f.house()).Participants[0].Principal, "ada")

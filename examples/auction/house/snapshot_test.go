@@ -15,7 +15,7 @@ import (
 func busyHouse(t *testing.T) *fixture {
 	t.Helper()
 	f := withOpenAuction(t)
-	f.principal = "ada"
+	f.actAs("ada")
 	f.accept(&schema.AddParticipantT{Id: 7, Name: "Ada"})
 	f.accept(&schema.SetMinimumDurationT{Duration: int64(time.Second)})
 	f.accept(bid(7, 10))
@@ -36,11 +36,15 @@ func busyHouse(t *testing.T) *fixture {
 	return f
 }
 
-func TestRestoredHouseEqualsTheOriginalInEveryField(t *testing.T) {
+// servicetest compares a restored house with the original after every step, and
+// writes each frozen state only after the next.
+func TestEveryFieldSurvivesASnapshotThatIsFrozenWhileItChanges(t *testing.T) {
 	f := busyHouse(t)
-	original := contentsOf(f.house())
-	f.Restore()
-	equal(t, "state", contentsOf(f.house()), original)
+	f.accept(&schema.BidT{Auction: 2, Bidder: buyer, Price: 21})
+	f.accept(&schema.AddParticipantT{Id: 7, Name: "Countess"})
+	f.accept(&schema.SetMinimumDurationT{})
+	f.Advance(24 * time.Hour)
+	equal(t, "auctions left", f.house().auctions.Len(), 0)
 }
 
 func TestWatchersTimersAndIDsCarryOnAfterARestore(t *testing.T) {
@@ -63,22 +67,13 @@ func TestWatchersTimersAndIDsCarryOnAfterARestore(t *testing.T) {
 	equal(t, "next id", f.create(lot()).Id, 2)
 }
 
-func TestFrozenStateIgnoresLaterChanges(t *testing.T) {
-	f := busyHouse(t)
-	want, write := contentsOf(f.house()), f.house().Freeze()
-	f.accept(&schema.BidT{Auction: 2, Bidder: buyer, Price: 21})
-	f.accept(&schema.AddParticipantT{Id: 7, Name: "Countess"})
-	f.accept(&schema.SetMinimumDurationT{})
-	f.Advance(24 * time.Hour)
-	equal(t, "frozen state", reload(t, write), want)
-}
-
 func TestOnTakeSnapshotSavesTheWholeState(t *testing.T) {
 	h := busyHouse(t).house()
-	equal(t, "state", reload(t, h.OnTakeSnapshot), contentsOf(h))
+	equal(t, "state", contentsOf(reload(t, h.OnTakeSnapshot)), contentsOf(h))
 }
 
-func reload(t *testing.T, write func(*snapshot.Writer) error) contents {
+// reload returns a house outside any cluster.
+func reload(t testing.TB, write func(*snapshot.Writer) error) *house {
 	t.Helper()
 	var stored bytes.Buffer
 	w := snapshot.NewWriter(&stored, 1)
@@ -88,5 +83,5 @@ func reload(t *testing.T, write func(*snapshot.Writer) error) contents {
 	equal(t, "open", err, nil)
 	loaded := New().(*house)
 	equal(t, "load", loaded.OnLoadSnapshot(r), nil)
-	return contentsOf(loaded)
+	return loaded
 }
