@@ -46,17 +46,19 @@ func TestPackagesImportOnlyWhatTheirJobAllows(t *testing.T) {
 	}
 }
 
-func TestTheReadmeShowsTheCounterAsItIs(t *testing.T) {
+func TestTheReadmeShowsTheCounterAndItsTestAsTheyAre(t *testing.T) {
 	readme, err := os.ReadFile("README.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	source, err := os.ReadFile("examples/counter/main.go")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, code, _ := strings.Cut(string(source), ")\n\n")
-	if lines := strings.Count(string(source), "\n"); lines >= 60 || !strings.Contains(string(readme), code) {
-		t.Fatalf("the counter has %d lines, or differs from the README's", lines)
+	for file, limit := range map[string]int{"examples/counter/main.go": 59, "examples/counter/main_test.go": 19} {
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, code, _ := strings.Cut(string(source), ")\n\n")
+		if lines := strings.Count(string(source), "\n"); lines > limit || !strings.Contains(string(readme), code) {
+			t.Errorf("%s has %d lines of at most %d, or differs from the README's", file, lines, limit)
+		}
 	}
 }
