@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/lockstep/lockstep/bench/aeron"
@@ -47,6 +48,9 @@ const (
 	dragonboatWindow = 1 << 14
 )
 
+// PeerWindows describes those limits.
+var PeerWindows = fmt.Sprintf("%d for Aeron, %d for hashicorp-raft, %d for dragonboat-plain", aeronWindow, hashicorpWindow, dragonboatWindow)
+
 // cluster is three running nodes and a client.
 type cluster struct {
 	driver
@@ -76,7 +80,7 @@ func startLockstep(ctx context.Context, r *run, _ goal) (cluster, error) {
 		return cluster{}, err
 	}
 	profileAs := func(name string) { t.Profile = target.Profile{Dir: r.ProfileDir, Name: name} }
-	return cluster{driver: load.NewGenerator(t), nodes: t, profileAs: profileAs}, nil
+	return cluster{driver: t.Driver(), nodes: t, profileAs: profileAs}, nil
 }
 
 func aeronStarter(synced bool) starter {

@@ -3,6 +3,7 @@ package plain
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"net"
 	"strings"
 
@@ -68,10 +69,14 @@ func (c *Cluster) Pipeline(handle func([]byte, error)) load.Pipeline {
 	return newPipeline(c.socket, c.window, handle)
 }
 
-// AwaitReplicas waits until every replica has applied exactly count messages.
+// AwaitReplicas waits until every replica has applied exactly count messages,
+// and fails if one skipped any.
 func (c *Cluster) AwaitReplicas(ctx context.Context, count uint64) error {
 	return c.AwaitApplied(ctx, count, func(ctx context.Context, address string) (uint64, error) {
 		s, err := fetchStatus(ctx, address)
+		if s.Restored {
+			return 0, errors.New("it loaded a snapshot in place of messages")
+		}
 		return s.Applied, err
 	})
 }

@@ -47,12 +47,15 @@ const (
 type status struct {
 	Leads   bool
 	Applied uint64
+	// Restored is whether a snapshot stood in for any of those messages.
+	Restored bool
 }
 
 // echo is the state machine.
 type echo struct {
-	count  atomic.Uint64
-	client atomic.Pointer[frameWriter] // nil on followers
+	count    atomic.Uint64
+	restored atomic.Bool
+	client   atomic.Pointer[frameWriter] // nil on followers
 }
 
 func (e *echo) apply(msg []byte) {
@@ -65,6 +68,9 @@ func (e *echo) apply(msg []byte) {
 func (e *echo) load(r io.Reader) error {
 	var count uint64
 	err := binary.Read(r, binary.LittleEndian, &count)
+	if count > e.count.Load() {
+		e.restored.Store(true)
+	}
 	e.count.Store(count)
 	return err
 }
@@ -117,7 +123,7 @@ func serveConnection(socket net.Conn, r replica, state *echo) error {
 		return err
 	}
 	if ask == askStatus {
-		return binary.Write(socket, binary.LittleEndian, status{Leads: r.leads(), Applied: state.count.Load()})
+		return binary.Write(socket, binary.LittleEndian, status{Leads: r.leads(), Applied: state.count.Load(), Restored: state.restored.Load()})
 	}
 	done := make(chan struct{})
 	defer close(done)

@@ -5,7 +5,9 @@ package target
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"slices"
+	"syscall"
 
 	"github.com/lockstep/lockstep/bench/load"
 	"github.com/lockstep/lockstep/bench/rig"
@@ -66,6 +68,26 @@ func With(ctx context.Context, s Service, run func(*Target) error) error {
 func (t *Target) Close() {
 	_ = t.Client.Close() // its results have all been checked, or the run has failed
 	t.Rig.Close()
+}
+
+// RestartFromSnapshots stops all members in good order, at which each takes a
+// snapshot, and starts them again. It waits until every replica is back at count.
+func (t *Target) RestartFromSnapshots(ctx context.Context, count uint64) error {
+	if err := t.AwaitReplicas(ctx, count); err != nil {
+		return err
+	}
+	t.Signal(syscall.SIGTERM, t.IDs()...)
+	for _, id := range t.IDs() {
+		select {
+		case <-t.Exited(id):
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for node %d to stop: %w", id, ctx.Err())
+		}
+	}
+	if err := t.Start(t.IDs()...); err != nil {
+		return err
+	}
+	return t.AwaitReplicas(ctx, count)
 }
 
 // Leader is the id of the member that the client last found leading.
