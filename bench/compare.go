@@ -1,8 +1,8 @@
 package main
 
 import (
-	"cmp"
-	"errors"
+	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -14,12 +14,12 @@ import (
 func compareCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "compare", Short: "Compare Lockstep with its peers", Args: cobra.NoArgs}
 	flags, plan := cmd.Flags(), compare.Plan{Effort: compare.Full}
-	quick := flags.Bool("quick", false, "fewer and shorter runs")
+	quick := flags.Bool("quick", false, fmt.Sprintf("shorter warm-ups, and defaults of --runs %d --duration %v", compare.Quick.Runs, compare.Quick.Period.Measured))
 	systems := flags.StringSlice("systems", nil, "only these of "+report.Names(compare.Systems))
 	workloads := flags.StringSlice("workloads", nil, "only these of "+report.Names(compare.Workloads))
-	runs := flags.Uint("runs", 0, "repetitions, in place of the usual number")
-	duration := flags.Duration("duration", 0, "length of a measured period, in place of the usual")
-	window := flags.Uint("peer-window", 0, "messages that a peer's client keeps in flight, in place of its best")
+	runs := runsFlag(cmd, plan.Runs, "repetitions of each workload")
+	duration := durationFlag(cmd, plan.Period.Measured, "length of a measured period")
+	window := flags.Uint("peer-window", 0, "messages that a peer's client keeps in flight (default "+compare.PeerWindows+")")
 	flags.StringVar(&plan.AeronVersion, "aeron-version", aeron.DefaultVersion, "release of io.aeron:aeron-all")
 	profileFlag(cmd, &plan.ProfileDir)
 	output := outputFlags(cmd)
@@ -31,17 +31,18 @@ func compareCommand() *cobra.Command {
 		if plan.Workloads, err = report.Select(compare.Workloads, *workloads); err != nil {
 			return err
 		}
-		if *duration < 0 {
-			return errNothingToMeasure
-		}
 		if *quick {
 			plan.Effort = compare.Quick
 		}
-		plan.Runs, plan.Period.Measured = cmp.Or(int(*runs), plan.Runs), cmp.Or(*duration, plan.Period.Measured)
+		if flags.Changed("runs") {
+			plan.Runs = *runs
+		}
+		if flags.Changed("duration") {
+			plan.Period.Measured = *duration
+		}
 		plan.Period.WarmUp = min(plan.Period.WarmUp, plan.Period.Measured)
 		plan.PeerWindow, plan.Progress = int(*window), cmd.ErrOrStderr()
-		results, err := compare.Run(cmd.Context(), plan)
-		return errors.Join(err, output(results))
+		return output(func(ctx context.Context) (report.Results, error) { return compare.Run(ctx, plan) })
 	}
 	return cmd
 }

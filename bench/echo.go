@@ -16,15 +16,12 @@ import (
 func echoCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "echo", Short: "Measure pipelined throughput", Args: cobra.NoArgs}
 	size := cmd.Flags().Int("size", 32, "bytes in a message")
-	runs := cmd.Flags().Int("runs", 3, "clusters to measure")
-	duration := cmd.Flags().Duration("duration", 5*time.Second, "length of a run, after a warm-up")
+	runs := runsFlag(cmd, 3, "clusters to measure")
+	duration := durationFlag(cmd, 5*time.Second, "length of a run, after a warm-up")
 	var profileDir string
 	profileFlag(cmd, &profileDir)
 
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *runs <= 0 || *duration <= 0 {
-			return errNothingToMeasure
-		}
 		if *size < 0 || *size > load.MaxSize {
 			return fmt.Errorf("--size must be from 0 to %d", load.MaxSize)
 		}
@@ -32,7 +29,7 @@ func echoCommand() *cobra.Command {
 		for i := range rates {
 			err := withEcho(cmd.Context(), func(ctx context.Context, t *target.Target) (err error) {
 				t.Profile = target.Profile{Dir: profileDir, Name: fmt.Sprint("echo-", *size)}
-				g, before := load.NewGenerator(t), allocations()
+				g, before := t.Driver(), allocations()
 				if rates[i], err = g.Flood(ctx, *size, period); err == nil {
 					each := float64(allocations()-before) / float64(g.Sent())
 					cmd.Printf("%.2f million messages a second, %.4f client allocations a message\n", rates[i]/1e6, each)

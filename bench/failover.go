@@ -14,21 +14,22 @@ import (
 
 func failoverCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "failover", Short: "Measure the time from a leader's death to the next reply", Args: cobra.NoArgs}
-	runs := cmd.Flags().Int("runs", 15, "leaders to kill")
+	runs := runsFlag(cmd, 15, "leaders to kill")
 	freeze := cmd.Flags().Bool("freeze", false, "stop the leader with SIGSTOP, so that its connections stay open")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		signal := syscall.SIGKILL
+		signal, fate := syscall.SIGKILL, "killed"
 		if *freeze {
-			signal = syscall.SIGSTOP
+			signal, fate = syscall.SIGSTOP, "frozen"
 		}
 		return withEcho(cmd.Context(), func(ctx context.Context, t *target.Target) (err error) {
-			times := make([]time.Duration, max(*runs, 1))
+			times := make([]time.Duration, *runs)
 			for i := range times {
 				if times[i], err = measureFailover(ctx, t, signal, uint64(i+1)); err != nil {
 					return err
 				}
 			}
-			cmd.Printf("median %v, least %v, most %v\n", report.Median(times), slices.Min(times), slices.Max(times))
+			cmd.Printf("from a %s leader to the next reply (runs: %d): median %v, least %v, most %v\n",
+				fate, len(times), report.Median(times), slices.Min(times), slices.Max(times))
 			return nil
 		})
 	}

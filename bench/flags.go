@@ -2,30 +2,45 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
-
-	"github.com/lockstep/lockstep/bench/compare"
-	"github.com/lockstep/lockstep/bench/report"
 )
 
 // longestRun bounds a cluster's life in the commands that have no finer limit.
 const longestRun = 30 * time.Minute
 
-var errNothingToMeasure = errors.New("--runs and --duration must be above zero")
+// positive is a flag's value that must be above zero.
+type positive[T int | time.Duration] struct {
+	value T
+	kind  string
+	parse func(string) (T, error)
+}
+
+func (p *positive[T]) String() string { return fmt.Sprint(p.value) }
+func (p *positive[T]) Type() string   { return p.kind }
+
+func (p *positive[T]) Set(text string) (err error) {
+	if p.value, err = p.parse(text); err == nil && p.value <= 0 {
+		return errors.New("it must be above zero")
+	}
+	return err
+}
+
+func runsFlag(cmd *cobra.Command, runs int, usage string) *int {
+	p := &positive[int]{runs, "int", strconv.Atoi}
+	cmd.Flags().Var(p, "runs", usage)
+	return &p.value
+}
+
+func durationFlag(cmd *cobra.Command, d time.Duration, usage string) *time.Duration {
+	p := &positive[time.Duration]{d, "duration", time.ParseDuration}
+	cmd.Flags().Var(p, "duration", usage)
+	return &p.value
+}
 
 func profileFlag(cmd *cobra.Command, dir *string) {
 	cmd.Flags().StringVar(dir, "cpuprofile", "", "write CPU profiles of Lockstep's nodes and client, for each measured period, into `DIR`")
-}
-
-// outputFlags returns a function that prints results, and saves them if asked.
-func outputFlags(cmd *cobra.Command) func(report.Results) error {
-	path := cmd.Flags().String("json", "", "also write the results to `FILE`, as JSON lines")
-	return func(results report.Results) error {
-		if len(results) == 0 {
-			return nil
-		}
-		return errors.Join(results.WriteTable(cmd.OutOrStdout(), compare.Baseline), results.Save(*path))
-	}
 }

@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"context"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,7 +14,7 @@ func wideCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "wide", Short: "Measure Lockstep's other paths, each small and large", Args: cobra.NoArgs}
 	var plan wide.Plan
 	only := cmd.Flags().StringSlice("only", nil, "only these of "+report.Names(wide.Workloads))
-	cmd.Flags().DurationVar(&plan.Duration, "duration", 2*time.Second, "length of a measured period, for the rates")
+	duration := durationFlag(cmd, 2*time.Second, "length of a measured period, for the rates")
 	cmd.Flags().BoolVar(&plan.Smallest, "small", false, "run each workload at its smallest size only")
 	profileFlag(cmd, &plan.ProfileDir)
 	output := outputFlags(cmd)
@@ -23,12 +23,8 @@ func wideCommand() *cobra.Command {
 		if plan.Workloads, err = report.Select(wide.Workloads, *only); err != nil {
 			return err
 		}
-		if plan.Duration <= 0 {
-			return errNothingToMeasure
-		}
-		plan.Progress = cmd.ErrOrStderr()
-		results, err := wide.Run(cmd.Context(), plan)
-		return errors.Join(err, output(results))
+		plan.Duration, plan.Progress = *duration, cmd.ErrOrStderr()
+		return output(func(ctx context.Context) (report.Results, error) { return wide.Run(ctx, plan) })
 	}
 	return cmd
 }

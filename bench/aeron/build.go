@@ -3,6 +3,7 @@
 package aeron
 
 import (
+	"bytes"
 	"context"
 	"embed"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 )
 
 // DefaultVersion is the release of io.aeron:aeron-all to measure.
@@ -17,6 +19,9 @@ const DefaultVersion = "1.47.4"
 
 // ErrNoToolchain means that Aeron cannot be built on this machine.
 var ErrNoToolchain = errors.New("a JDK (17 or later) and Maven are needed")
+
+// colours matches the escapes that some builds of Maven print even in batch mode.
+var colours = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 
 //go:embed java
 var sources embed.FS
@@ -56,7 +61,7 @@ func (p *Programs) compile(ctx context.Context, version string) error {
 		cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 		cmd.Dir = p.dir
 		if output, err := cmd.CombinedOutput(); err != nil {
-			return fmt.Errorf("building for Aeron %s: %s: %w\n%s", version, args[0], err, output)
+			return fmt.Errorf("%s: %w\n%s", args[0], err, bytes.TrimSpace(colours.ReplaceAll(output, nil)))
 		}
 	}
 	return nil

@@ -52,16 +52,19 @@ type run struct {
 
 	aeron    *aeron.Programs
 	results  report.Results
-	failures []error
+	failures report.Failures
 }
 
 // Run returns the medians. A trial that fails does not stop the others, so there
 // may be both results and an error.
 func Run(ctx context.Context, plan Plan) (report.Results, error) {
-	r := &run{Plan: plan}
+	r := &run{Plan: plan, failures: report.Failures{Progress: plan.Progress}}
 	r.buildAeron(ctx)
 	if r.aeron != nil {
 		defer r.aeron.Close()
+	}
+	if len(r.Systems) == 0 {
+		return nil, cmp.Or(ctx.Err(), errors.New("no system is left to run"))
 	}
 	for round := range r.Runs {
 		for _, stage := range stages {
@@ -74,7 +77,7 @@ func Run(ctx context.Context, plan Plan) (report.Results, error) {
 			}
 		}
 	}
-	return r.medians(), cmp.Or(ctx.Err(), errors.Join(r.failures...))
+	return r.medians(), cmp.Or(ctx.Err(), r.failures.Err())
 }
 
 // buildAeron drops the Java systems from the plan if they cannot be built.
@@ -91,14 +94,9 @@ func (r *run) buildAeron(ctx context.Context) {
 	case errors.Is(err, aeron.ErrNoToolchain):
 		fmt.Fprintln(r.Progress, "skipping Aeron:", err)
 	case ctx.Err() == nil:
-		r.fail(err)
+		r.failures.Add("building Aeron "+r.AeronVersion, err)
 	}
 	r.Systems = slices.DeleteFunc(slices.Clone(r.Systems), needsJava)
-}
-
-func (r *run) fail(err error) {
-	fmt.Fprintln(r.Progress, "failed:", err)
-	r.failures = append(r.failures, err)
 }
 
 func (r *run) runStage(ctx context.Context, system System, stage []goal, round int) {
@@ -108,7 +106,7 @@ func (r *run) runStage(ctx context.Context, system System, stage []goal, round i
 	}
 	for goals := range slices.Chunk(stage, together) {
 		if err := r.runTrial(ctx, system, goals, round); err != nil && ctx.Err() == nil {
-			r.fail(fmt.Errorf("%s: %w", system, err))
+			r.failures.Add(system.name, err)
 		}
 	}
 }
