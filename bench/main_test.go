@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/xml"
 	"os"
 	"path/filepath"
@@ -8,8 +9,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/lockstep/lockstep/bench/load"
 	"github.com/lockstep/lockstep/bench/report"
+	"github.com/lockstep/lockstep/bench/target"
+	"github.com/lockstep/lockstep/bench/wide"
 )
 
 func TestMain(m *testing.M) {
@@ -95,11 +100,38 @@ func TestIdleCPUIsMeasured(t *testing.T) {
 func TestWideMeasuresEachSmallWorkload(t *testing.T) {
 	figures := []string{
 		"call-1/rate", "sessions-100/rate", "large-message-6554/rate", "query-1/rate", "stale-query-1/rate",
-		"topic-100/rate", "auction-100/rate", "timers-100000/fire", "snapshot-100/pause", "restart-100000/time", "catch-up-500000/time",
+		"topic-100/rate", "auction-100/rate", "timers-100000/fire", "snapshot-100/pause",
+		"restart-100000/time", "restart-100000/replay", "catch-up-200000/time", "idle-catch-up-200000/time",
 	}
+	only := slices.DeleteFunc(slices.Clone(wide.Workloads), func(w wide.Workload) bool { return w.String() == "panic" })
 	results := filepath.Join(t.TempDir(), "results.json")
-	output := bench(t, "wide", "--small", "--duration=30ms", "--json", results)
+	output := bench(t, "wide", "--small", "--only", strings.ReplaceAll(report.Names(only), " ", ""), "--duration=30ms", "--json", results)
 	expectFigures(t, results, output, figures, []string{"lockstep"})
+}
+
+func TestAFloodFailsOnceAReplicaHasLoadedASnapshot(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	err := target.With(ctx, target.EchoService, func(cluster *target.Target) error {
+		d, period := cluster.Driver(), load.Period{Measured: 10 * time.Millisecond}
+		if _, err := d.Flood(ctx, 32, period); err != nil {
+			t.Fatal(err)
+		}
+		if err := cluster.RestartFromSnapshots(ctx, d.Sent()); err != nil {
+			t.Fatal(err)
+		}
+		_, err := d.Flood(ctx, 32, period)
+		return err
+	})
+	if err == nil || !strings.Contains(err.Error(), "loaded a snapshot") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFailoverSaysWhatItMeasured(t *testing.T) {
+	if output := bench(t, "failover", "--runs=1"); !strings.Contains(output, "killed leader to the next reply (runs: 1): median") {
+		t.Errorf("got %q", output)
+	}
 }
 
 func TestEveryProcessWritesAProfile(t *testing.T) {

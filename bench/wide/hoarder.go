@@ -12,9 +12,11 @@ import (
 )
 
 const (
-	// growMessage makes a hoarder's state larger by a chunk. It echoes any other.
+	// growMessage makes a hoarder's state larger by a chunk.
 	growMessage = "grow"
 	chunkSize   = 1 << 20
+	// panicMessage makes it panic. It echoes any other.
+	panicMessage = "panic"
 	// writeTimeQuery asks how long this replica took to write its large snapshot,
 	// in nanoseconds. The answer is 0 until it has.
 	writeTimeQuery = "write time"
@@ -32,7 +34,10 @@ type hoarder struct {
 }
 
 func (h *hoarder) OnSessionMessage(c service.Cluster, s service.Session, msg []byte) ([]byte, error) {
-	if string(msg) == growMessage {
+	switch string(msg) {
+	case panicMessage:
+		panic("the benchmark asked for it")
+	case growMessage:
 		var seed [32]byte
 		binary.LittleEndian.PutUint64(seed[:], c.Rand().Uint64())
 		chunk := make([]byte, chunkSize)
@@ -50,10 +55,10 @@ func (h *hoarder) OnQuery(v service.View, from service.Caller, q []byte) ([]byte
 }
 
 func (h *hoarder) Freeze() func(*snapshot.Writer) error {
-	echo, chunks := h.Echo, h.chunks
+	writeEcho, chunks := h.Capture(), h.chunks
 	return func(w *snapshot.Writer) error {
 		started := time.Now()
-		if err := echo.OnTakeSnapshot(w); err != nil {
+		if err := writeEcho(w); err != nil {
 			return err
 		}
 		for _, chunk := range chunks {

@@ -47,7 +47,7 @@ func (t *trial) run(ctx context.Context, w Workload, size int) error {
 func (t *trial) record(figure string, value float64, unit report.Unit) {
 	name := t.name + "/" + figure
 	t.results = append(t.results, report.Result{Workload: name, System: "lockstep", Value: value, Unit: unit})
-	fmt.Fprintf(t.plan.Progress, "%-28s %6s %s\n", name, report.Number(value), unit)
+	fmt.Fprintf(t.plan.Progress, "%-30s %6s %s\n", name, report.Number(value), unit)
 }
 
 func (t *trial) recordTime(figure string, d time.Duration) {

@@ -5,7 +5,6 @@ package wide
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"time"
@@ -35,9 +34,10 @@ var Workloads = []Workload{
 	{"auction", []int{100, 1000}, auctionService, bids},
 	{"timers", []int{100_000, 1_000_000}, schedulerService, timerBurst},
 	{"snapshot", []int{100, 1024}, hoarderService, snapshots},
-	{"restart", []int{100_000, 1_000_000}, target.EchoService, restart},
-	{"catch-up", []int{500_000, 5_000_000}, target.EchoService, catchUp},
-	{"idle-catch-up", []int{500_000, 5_000_000}, target.EchoService, idleCatchUp},
+	{"restart", []int{100_000, 1_000_000}, stopwatchService, restart},
+	{"catch-up", missedSizes, target.EchoService, catchUp},
+	{"idle-catch-up", missedSizes, target.EchoService, idleCatchUp},
+	{"panic", []int{10, 100}, hoarderService, panics},
 }
 
 // Services returns what the workloads' nodes run.
@@ -64,6 +64,7 @@ type Plan struct {
 // Run returns the figures. A workload that fails does not stop the others, so
 // there may be both results and an error.
 func Run(ctx context.Context, plan Plan) (results report.Results, err error) {
+	failures := report.Failures{Progress: plan.Progress}
 	for _, w := range plan.Workloads {
 		for i, size := range w.sizes {
 			if ctx.Err() != nil || plan.Smallest && i > 0 {
@@ -73,10 +74,9 @@ func Run(ctx context.Context, plan Plan) (results report.Results, err error) {
 			if failure := t.run(ctx, w, size); failure == nil {
 				results = append(results, t.results...)
 			} else if ctx.Err() == nil {
-				fmt.Fprintf(plan.Progress, "%s failed: %v\n", t.name, failure)
-				err = errors.Join(err, fmt.Errorf("%s: %w", t.name, failure))
+				failures.Add(t.name, failure)
 			}
 		}
 	}
-	return results, cmp.Or(ctx.Err(), err)
+	return results, cmp.Or(ctx.Err(), failures.Err())
 }

@@ -9,32 +9,9 @@ import (
 	"github.com/lockstep/lockstep/bench/rig"
 )
 
-// restart kills all members with that many messages in their logs, and times from
-// their start until a new message is answered and every replica has applied it.
-func restart(ctx context.Context, t *trial, messages int) error {
-	const size = 16 // so that the log stays short of the first snapshot, and is all replayed
-	g := load.NewGenerator(t)
-	sendToAll := func(count int) error {
-		if err := g.Burst(ctx, size, count); err != nil {
-			return err
-		}
-		return t.AwaitReplicas(ctx, g.Sent())
-	}
-	if err := sendToAll(messages); err != nil {
-		return err
-	}
-	t.Kill(t.IDs()...)
-	took, err := t.timed(func() error {
-		if err := t.Start(t.IDs()...); err != nil {
-			return err
-		}
-		return sendToAll(1)
-	})
-	if err == nil {
-		t.recordTime("time", took)
-	}
-	return err
-}
+// missedSizes stay near a quarter of the 256 MiB of log that is kept for a member
+// that is behind, which leaves room for what is sent while it catches up.
+var missedSizes = []int{200_000, 2_000_000}
 
 // catchUp starts a follower that has missed that many messages, while the client
 // sends burst after burst. It times until the follower is within two bursts.
@@ -64,9 +41,15 @@ func catchUp(ctx context.Context, t *trial, missed int) error {
 	if err != nil {
 		return err
 	}
+	if err := t.AwaitReplicas(ctx, g.Sent()); err != nil {
+		return err
+	}
+	if err := t.RequireWholeLog(ctx); err != nil {
+		return err
+	}
 	t.recordTime("time", took)
 	t.record("rate-meanwhile", float64(g.Sent()-uint64(missed))/took.Seconds(), report.MessagesPerSecond)
-	return t.AwaitReplicas(ctx, g.Sent())
+	return nil
 }
 
 // idleCatchUp is catchUp with no new messages to prompt the leader.
@@ -81,8 +64,14 @@ func idleCatchUp(ctx context.Context, t *trial, missed int) error {
 		}
 		return t.AwaitReplicas(ctx, g.Sent())
 	})
+	if err != nil {
+		return err
+	}
+	if err := t.RequireWholeLog(ctx); err != nil {
+		return err
+	}
 	t.recordTime("time", took)
-	return err
+	return nil
 }
 
 // leaveBehind kills a follower, and sends the messages that it is to miss.
