@@ -8,20 +8,13 @@
 package cli
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/command"
 	"github.com/lockstep/lockstep/service"
 )
 
@@ -66,59 +59,12 @@ func WithDefault(run func(*cobra.Command) error) Option {
 // status 1 if it failed, and 2 if the command line was wrong.
 func Main(newService func() service.ClusteredService, options ...Option) {
 	p := &program{newService: newService, root: &cobra.Command{
-		Use:           filepath.Base(os.Args[0]),
-		Long:          "A service replicated by Lockstep.",
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Use:  filepath.Base(os.Args[0]),
+		Long: "A service replicated by Lockstep.",
 	}}
 	p.root.AddCommand(p.nodeCommand(), p.devCommand(), p.replayCommand())
 	for _, option := range options {
 		option(p)
 	}
-	os.Exit(p.run())
-}
-
-func (p *program) run() (status int) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
-
-	// Until a command begins to run, any error is the command line's.
-	understood := false
-	cobra.EnableTraverseRunHooks = true
-	p.root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := cmp.Or(readVariables(cmd.Flags()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		understood = err == nil
-		return err
-	}
-	cmd, err := p.root.ExecuteContextC(ctx)
-	if err == nil {
-		return 0
-	}
-	line := strings.Join(strings.Fields(err.Error()), " ")
-	if code := service.CodeOf(err); code != "" && code != service.CodeUnspecified && code != line {
-		line = code + ": " + line
-	}
-	if _, misused := errors.AsType[usageError](err); understood && !misused {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", p.root.Name(), line)
-		return 1
-	}
-	fmt.Fprintf(os.Stderr, "%s: %s (see '%s --help')\n", p.root.Name(), line, cmd.CommandPath())
-	return 2
-}
-
-// usageError is a fault of the command line that a command finds as it runs.
-type usageError struct{ error }
-
-// readVariables sets the flags that the command line left out from the environment.
-func readVariables(flags *pflag.FlagSet) (err error) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		name := "LOCKSTEP_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := strings.TrimSpace(os.Getenv(name)); value != "" && !flag.Changed && err == nil {
-			if err = flags.Set(flag.Name, value); err != nil {
-				err = fmt.Errorf("%s: %w", name, err)
-			}
-		}
-	})
-	return err
+	os.Exit(command.Run(p.root))
 }

@@ -15,22 +15,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/command"
 	"github.com/lockstep/lockstep/internal/dial"
 	"github.com/lockstep/lockstep/internal/membership"
 )
-
-const (
-	devPort    = 9001
-	devMembers = 3
-)
-
-func devAddresses(firstPort int) []string {
-	addresses := make([]string, devMembers)
-	for i := range addresses {
-		addresses[i] = "127.0.0.1:" + strconv.Itoa(firstPort+i)
-	}
-	return addresses
-}
 
 func (p *program) devCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -39,12 +27,12 @@ func (p *program) devCommand() *cobra.Command {
 		Long:  "Run a cluster of three in this process, on loopback.\n" + variablesHelp,
 		Args:  cobra.NoArgs,
 	}
-	port := cmd.Flags().Int("port", devPort, "the first of three ports")
+	port := cmd.Flags().Int("port", command.DevPort, "the first of three ports")
 	dir := cmd.Flags().String("dir", "", "keep the data here, and not in a temporary directory that is removed at the end")
 	settings := addSettings(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if last := math.MaxUint16 - devMembers + 1; *port < 1 || *port > last {
-			return usageError{fmt.Errorf("the port %d is out of range: choose from 1 to %d", *port, last)}
+		if last := math.MaxUint16 - command.DevMembers + 1; *port < 1 || *port > last {
+			return command.Misuse(fmt.Errorf("the port %d is out of range: choose from 1 to %d", *port, last))
 		}
 		config, keeping := settings.parsed(), "The data is kept in "+*dir+"."
 		if config.Dir = *dir; *dir == "" {
@@ -57,7 +45,7 @@ func (p *program) devCommand() *cobra.Command {
 		if err := checkDevDir(config.Dir); err != nil {
 			return err
 		}
-		addresses := devAddresses(*port)
+		addresses := command.DevAddresses(*port)
 		return p.runCluster(cmd.Context(), config, addresses, func() {
 			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "The cluster is ready at %s. Stop it with Ctrl-C.\n%s\n", strings.Join(addresses, ","), keeping)
 		})
@@ -69,7 +57,7 @@ func (p *program) devCommand() *cobra.Command {
 func checkDevDir(dir string) error {
 	entries, _ := os.ReadDir(dir) // the members report one that cannot be used
 	for _, entry := range entries {
-		if id, _ := strconv.Atoi(entry.Name()); (id < 1 || id > devMembers) && !membership.Ignored(entry.Name()) {
+		if id, _ := strconv.Atoi(entry.Name()); (id < 1 || id > command.DevMembers) && !membership.Ignored(entry.Name()) {
 			return fmt.Errorf("%s holds %q and is not the directory of a dev cluster: choose an empty one", dir, entry.Name())
 		}
 	}
@@ -97,7 +85,7 @@ func (p *program) runCluster(ctx context.Context, config cluster.Config, address
 		member := config
 		member.ID, member.Members, member.Dir = id+1, members, filepath.Join(config.Dir, strconv.FormatUint(id+1, 10))
 		if err := member.Validate(); err != nil { // so it is for all, and none has started
-			return usageError{err}
+			return command.Misuse(err)
 		}
 		node, err := cluster.Start(ctx, member, p.newService, options...)
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/command"
 	"github.com/lockstep/lockstep/internal/raft"
 )
 
@@ -19,7 +20,7 @@ func (p *program) nodeCommand() *cobra.Command {
 		Example: "  " + p.root.Name() + " node --id 1 --members 1=127.0.0.1:9001,2=127.0.0.1:9002,3=127.0.0.1:9003 --dir data/1",
 		Args:    cobra.NoArgs,
 	}
-	flags, members := cmd.Flags(), membersValue{}
+	flags, members := cmd.Flags(), command.Members{}
 	id := flags.Uint64("id", 0, "this member's id in the member list")
 	flags.Var(members, "members", "every member, as ID=HOST:PORT,...")
 	dir := flags.String("dir", "", "this member's data directory")
@@ -35,7 +36,7 @@ func (p *program) nodeCommand() *cobra.Command {
 		config.ID, config.Members, config.Dir, config.Listen, config.Insecure = *id, members, *dir, *listen, *insecure
 		config.TLS = *tlsPath
 		if err := config.Validate(); err != nil {
-			return usageError{err}
+			return command.Misuse(err)
 		}
 		raft.OwnProcess()
 		node, err := cluster.Start(cmd.Context(), config, p.newService, p.nodeOptions...)

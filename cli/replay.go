@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/command"
 	"github.com/lockstep/lockstep/internal/console"
 	"github.com/lockstep/lockstep/internal/durable"
 	"github.com/lockstep/lockstep/internal/history"
@@ -50,7 +51,7 @@ func (p *program) replayCommand() *cobra.Command {
 	flags.Var(&job.skip, "skip", "leave out the callbacks at these positions")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if flags.Changed("until") && job.until == 0 {
-			return usageError{errors.New("positions begin at 1: give --until a higher one")}
+			return command.Misuse(errors.New("positions begin at 1: give --until a higher one"))
 		}
 		if _, err := os.Lstat(job.write); err == nil {
 			return fmt.Errorf("%s exists: give --write a new file", job.write)
