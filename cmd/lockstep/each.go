@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/operator"
+	"github.com/lockstep/lockstep/internal/rpc"
+)
+
+func (t *tool) snapshotCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "snapshot [ID]", Short: "Take a snapshot now: on one member, or on each in turn"}
+	return onEach(t, cmd, admin.Snapshot, "taking a snapshot", func(id uint64, taken admin.Snapshotted) {
+		t.say("Member %d has a snapshot of %s at position %d.", id, size(taken.Size), taken.Position)
+	})
+}
+
+func (t *tool) clearAlarmsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "clear-alarms [ID]", Short: "Forget divergences and panics: on one member, or on all",
+		Long: "Clear the alarms for a divergence and for panics, on one member or on all. Other alarms end with their causes.",
+	}
+	return onEach(t, cmd, admin.ClearAlarms, "clearing alarms", func(id uint64, _ rpc.None) {
+		t.say("Member %d has forgotten its divergences and panics.", id)
+	})
+}
+
+// outcome is one member's answer, or why it gave none.
+type outcome[T any] struct {
+	Member uint64 `json:"member"`
+	Result *T     `json:"result,omitempty"`
+	Error  string `json:"error,omitempty"`
+}
+
+// onEach makes cmd call a method on the member that it names, or else on all. They go
+// one at a time, so that a majority never pauses, and one's failure does not stop the rest.
+func onEach[T any](t *tool, cmd *cobra.Command, method rpc.Method[admin.Target, T], doing string, report func(id uint64, answer T)) *cobra.Command {
+	var only uint64
+	cmd.Args, cmd.ValidArgsFunction = parameters(0, memberID(&only)), t.completeMember
+	return t.online(cmd, long, func(ctx context.Context, c *operator.Client) error {
+		outcomes, err := targets[T](ctx, c, only)
+		if err != nil {
+			return err
+		}
+		var failed []uint64
+		for i := range outcomes {
+			o := &outcomes[i]
+			if o.Error == "" {
+				done := t.working(fmt.Sprintf("member %d is %s", o.Member, doing))
+				answer, err := operator.CallMember(ctx, c, method, o.Member)
+				if done(); err == nil {
+					o.Result = &answer
+				} else if only != 0 {
+					return err
+				} else {
+					o.Error = err.Error()
+				}
+			}
+			if o.Error != "" {
+				failed = append(failed, o.Member)
+				t.note("member %d: %s", o.Member, o.Error)
+			} else if !t.json {
+				report(o.Member, *o.Result)
+			}
+		}
+		if len(failed) > 0 {
+			err = fmt.Errorf("%s failed on %s", doing, members(failed))
+		}
+		return cmp.Or(result(&t.output, outcomes, func() {}), err)
+	})
+}
+
+// targets marks the members that are down, which are waited for only if asked for by name.
+func targets[T any](ctx context.Context, c *operator.Client, only uint64) (outcomes []outcome[T], err error) {
+	if only != 0 {
+		return []outcome[T]{{Member: only}}, nil
+	}
+	cluster, err := c.Status(ctx)
+	for _, row := range cluster.Members {
+		o := outcome[T]{Member: row.ID}
+		if row.Status == nil || !row.Status.Running {
+			o.Error = "it is not running, or cannot be reached"
+		}
+		outcomes = append(outcomes, o)
+	}
+	return outcomes, err
+}

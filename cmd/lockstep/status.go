@@ -1,0 +1,137 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/operator"
+	"github.com/lockstep/lockstep/internal/peers"
+	"github.com/lockstep/lockstep/internal/rpc"
+)
+
+func (t *tool) statusCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "status", Short: "Show each member's role, lag, version, snapshot, disk and alarms"}
+	return t.online(cmd, quick, func(ctx context.Context, c *operator.Client) error {
+		cluster, err := c.Status(ctx)
+		if err != nil {
+			return err
+		}
+		return result(&t.output, cluster, func() { t.printStatus(cluster) })
+	})
+}
+
+func (o *output) printStatus(cluster admin.Cluster) {
+	o.say("%s", headline(cluster))
+	o.say("")
+	var rows [][]string
+	var alarms []string
+	raisedBy := map[string][]uint64{}
+	for _, row := range cluster.Members {
+		rows = append(rows, statusRow(row))
+		for _, alarm := range cmp.Or(row.Status, &peers.Status{}).Alarms {
+			if raisedBy[alarm] == nil {
+				alarms = append(alarms, alarm)
+			}
+			raisedBy[alarm] = append(raisedBy[alarm], row.ID)
+		}
+	}
+	o.table("ID|ADDRESS|ROLE|STATE|LAG|POSITION|VERSION|SNAPSHOT|DISK|FREE", rows)
+	if len(alarms) > 0 {
+		o.say("")
+		o.say("Alarms:")
+	}
+	for _, alarm := range alarms {
+		o.say("  %s: %s", members(raisedBy[alarm]), alarm)
+	}
+}
+
+func headline(cluster admin.Cluster) string {
+	if cluster.ClusterID == "" {
+		return fmt.Sprintf("Member %d has yet to found or join a cluster.", cluster.Answering)
+	}
+	for _, row := range cluster.Members {
+		if s := row.Status; row.ID == cluster.Leader && s != nil {
+			return fmt.Sprintf("Cluster %s: member %d leads in term %d. Sessions: %d. Timers: %d.", cluster.ClusterID, row.ID, s.Term, s.Sessions, s.Timers)
+		}
+	}
+	return fmt.Sprintf("Cluster %s has no leader, as member %d sees it.", cluster.ClusterID, cluster.Answering)
+}
+
+func statusRow(row admin.Member) []string {
+	s, role := row.Status, row.Role
+	if row.Replaces != 0 {
+		role += fmt.Sprintf(" (replaces %d)", row.Replaces)
+	}
+	cells := []string{fmt.Sprint(row.ID), row.Address, role, stateOf(s)}
+	if s == nil {
+		return cells
+	}
+	var lag, position, version, snapshot string
+	if s.Running {
+		lag, position, version = fmt.Sprint(row.Lag), fmt.Sprint(s.Position), fmt.Sprint(s.Version)
+	}
+	if s.Running && s.MaxVersion != s.Version {
+		version += fmt.Sprintf(" (up to %d)", s.MaxVersion)
+	}
+	if s.SnapshotSize > 0 {
+		snapshot = fmt.Sprintf("%s at %d", size(s.SnapshotSize), s.SnapshotPosition)
+	}
+	return append(cells, lag, position, version, snapshot, size(s.Disk.Used), size(s.Disk.Free))
+}
+
+// stateOf is the worst that a member says of itself.
+func stateOf(s *peers.Status) string {
+	switch {
+	case s == nil:
+		return "unreachable"
+	case !s.Running:
+		return "waiting"
+	case s.Fenced:
+		return "fenced"
+	case s.Hung:
+		return "hung"
+	case s.Disk.Low:
+		return "disk low"
+	case s.Unfit != "":
+		return "unfit"
+	case s.Suspended:
+		return "suspended"
+	default:
+		return "ok"
+	}
+}
+
+func (t *tool) sessionsCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "sessions", Short: "List the clients' sessions"}
+	return t.online(cmd, quick, func(ctx context.Context, c *operator.Client) error {
+		sessions, err := operator.Call(ctx, c, admin.Sessions, rpc.None{})
+		if err != nil {
+			return err
+		}
+		return result(&t.output, sessions, func() { t.printSessions(sessions) })
+	})
+}
+
+func (o *output) printSessions(sessions []admin.Session) {
+	var rows [][]string
+	for _, s := range sessions {
+		principal, state := s.Principal, "connected"
+		if s.LeaderTask {
+			principal = strings.TrimSpace(principal + " (leader task)")
+		}
+		if s.Closed != "" {
+			state = "closed: " + s.Closed
+		} else if s.From == "" {
+			state = "away"
+		}
+		rows = append(rows, []string{
+			fmt.Sprint(s.ID), principal, s.From, fmt.Sprint(s.Requests), size(int64(s.Unacknowledged)), fmt.Sprint(s.Streams), s.Timeout.String(), state,
+		})
+	}
+	o.table("ID|PRINCIPAL|FROM|REQUESTS|UNACKNOWLEDGED|STREAMS|TIMEOUT|STATE", rows)
+}
