@@ -77,7 +77,7 @@ func (c *Client) stayConnected(l link) {
 func (c *Client) setOutage(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.outage = err
+	c.outage, c.refusal = err, nil
 }
 
 // connect opens or resumes the session at the leader. Its errors are final.

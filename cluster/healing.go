@@ -40,7 +40,7 @@ func (n *Node) guardConfig(m *member, path string) divergence.Config {
 func (n *Node) witnesses() (voter bool, others []divergence.Witness, voters int) {
 	voters, voter = n.peers.Voters()
 	for listed, report := range n.peers.All() {
-		others = append(others, divergence.Witness{Voter: listed.Voter, Active: isRunning(report) && !report.Fenced, Audit: report.Audit})
+		others = append(others, divergence.Witness{Voter: listed.Voter, Fenced: report.Fenced, Audit: report.Audit})
 	}
 	return voter, others, voters
 }

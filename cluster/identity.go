@@ -22,6 +22,15 @@ const (
 
 func (n *Node) candidate() membership.Candidate { return *n.self.Load() }
 
+// introduction is what this member tells others of itself.
+func (n *Node) introduction() membership.Candidate {
+	self := n.candidate()
+	if m := n.member.Load(); m != nil {
+		self.Disputing = m.replica.Progress().Audit.Disputing && !m.replica.Fenced()
+	}
+	return self
+}
+
 // changeIdentity runs a change to the directory, and shows the result to the
 // rest of the node. It returns an error if the member is no longer in its cluster.
 func (n *Node) changeIdentity(change func() error) error {
@@ -49,8 +58,11 @@ func (n *Node) changeIdentity(change func() error) error {
 	return fmt.Errorf("member %d has been removed from the cluster: delete %s; to bring it back, add it and start it on an empty directory", self.Member, n.config.Dir)
 }
 
-// heard takes in the roster that another member has.
+// heard takes in what another member says of itself.
 func (n *Node) heard(other membership.Candidate) {
+	if m := n.member.Load(); m != nil && other.Disputing {
+		m.guard.Wake()
+	}
 	if self := n.candidate(); self.Founding != nil && other.Founding != nil && other.Roster != nil &&
 		other.Roster.Version > self.Roster.Version && other.Founding.ClusterID() == self.Founding.ClusterID() {
 		n.learn(other.Roster)

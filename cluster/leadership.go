@@ -38,6 +38,7 @@ func (n *Node) followLeadership(m *member) {
 			request.done <- l.handOver(request.to)
 		case <-m.host.LeaderChanged():
 		case <-m.replica.Attention():
+			m.guard.Wake()
 		case <-ticker.C:
 		case <-n.life.Done():
 			return

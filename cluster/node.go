@@ -118,7 +118,7 @@ func (n *Node) start(ctx context.Context) error {
 	n.self.Store(&self)
 	n.rpc, n.metrics = rpc.NewClient(n.credentials.Dialer()), metrics.New(n.reading)
 	n.disk = disk.NewWatcher(n.config.Dir, n.config.MinFreeDisk)
-	n.peers = peers.NewSet(peers.Config{Self: n.candidate, Given: n.config.Members, Client: n.rpc, Heard: n.heard})
+	n.peers = peers.NewSet(peers.Config{Self: n.introduction, Given: n.config.Members, Client: n.rpc, Heard: n.heard})
 	if err := n.changeIdentity(func() error { return nil }); err != nil {
 		return err
 	}

@@ -18,7 +18,7 @@ const readyTimeout = 900 * time.Millisecond
 // status never waits for the service or the disk.
 func (n *Node) status() peers.Status {
 	room := n.disk.State()
-	s := peers.Status{Candidate: n.candidate(), Clock: n.config.clock().UTC(), Disk: peers.Disk{Used: room.Used, Free: room.Free, Low: room.Low}}
+	s := peers.Status{Candidate: n.introduction(), Clock: n.config.clock().UTC(), Disk: peers.Disk{Used: room.Used, Free: room.Free, Low: room.Low}}
 	if s.Founding != nil {
 		s.ClusterID = s.Founding.ClusterID()
 	}

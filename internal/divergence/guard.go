@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/internal/rebuild"
 	"github.com/lockstep/lockstep/internal/replica"
+	"github.com/lockstep/lockstep/internal/signal"
 )
 
 const (
@@ -53,12 +54,14 @@ type Config struct {
 // Guard fences and heals one replica.
 type Guard struct {
 	config Config
+	wake   signal.Signal
 	shown  atomic.Pointer[record]
 
 	mu             sync.Mutex
 	record         record
 	undecidedSince time.Time
 	upheld         machine.Dispute
+	hurriedAt      time.Time
 	healedAt       time.Time
 	healAfter      time.Time
 	backoff        time.Duration
@@ -68,7 +71,7 @@ type Guard struct {
 // NewGuard fences the replica if it was fenced before. Call it before the first entry.
 func NewGuard(config Config) (*Guard, error) {
 	stored, err := loadRecord(config.Path)
-	g := &Guard{config: config, record: stored}
+	g := &Guard{config: config, wake: signal.New(), record: stored}
 	if g.shown.Store(&stored); stored.Fenced {
 		config.Replica.Fence()
 	}
@@ -77,6 +80,9 @@ func NewGuard(config Config) (*Guard, error) {
 
 // Incident returns the divergence that has not been cleared, or nil.
 func (g *Guard) Incident() *Incident { return g.shown.Load().Incident }
+
+// Wake says that there may be news.
+func (g *Guard) Wake() { g.wake.Notify() }
 
 // Run watches until ctx ends, or returns why the node must stop.
 func (g *Guard) Run(ctx context.Context) error {
@@ -90,6 +96,7 @@ func (g *Guard) Run(ctx context.Context) error {
 		}
 		select {
 		case <-time.After(interval):
+		case <-g.wake:
 		case <-ctx.Done():
 			return nil
 		}
@@ -122,7 +129,10 @@ func (g *Guard) step(ctx context.Context) error {
 	case Upheld:
 		g.uphold(dispute)
 	case Undecided:
-		g.config.Hurry()
+		if time.Since(g.hurriedAt) > busyInterval { // each answer wakes the guard
+			g.hurriedAt = time.Now()
+			g.config.Hurry()
+		}
 	case Sound:
 		g.settle()
 	}
@@ -162,6 +172,7 @@ func (g *Guard) uphold(dispute machine.Dispute) {
 	if g.upheld != dispute {
 		g.upheld = dispute
 		g.config.Replica.Uphold(dispute)
+		g.config.Hurry() // which tells the leader
 		g.config.Log.Error().Msgf("the leader's outputs differed from the majority's %v, and clients may have seen them", dispute.Span)
 	}
 }

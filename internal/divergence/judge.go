@@ -13,8 +13,8 @@ import "github.com/lockstep/lockstep/internal/machine"
 // Witness is what a member says of its outputs.
 type Witness struct {
 	Voter bool
-	// Active means that it is reachable and applying the log.
-	Active bool
+	// Fenced means that it applies nothing, so it will have no more to say.
+	Fenced bool
 	Audit  machine.Audit
 }
 
@@ -27,14 +27,14 @@ const (
 	Sound Verdict = iota
 	// Upheld means that it differs from the leader, and a majority is with it.
 	Upheld
-	// Undecided means that members which have not got that far could make it Upheld.
+	// Undecided means that members which are not known to have got that far could make it Upheld.
 	Undecided
 	// Diverged means that it must be fenced.
 	Diverged
 )
 
 // Judge returns a member's verdict, and the dispute on which that rests.
-// voters is their number in the cluster.
+// voters is their number in the cluster; some may be missing from others.
 func Judge(self Witness, others []Witness, voters int) (Verdict, machine.Dispute) {
 	all, majority := append([]Witness{self}, others...), voters/2+1
 	sides := map[machine.Dispute]int{}
@@ -53,10 +53,10 @@ func Judge(self Witness, others []Witness, voters int) (Verdict, machine.Dispute
 		}
 		return Sound, machine.Dispute{}
 	}
-	allies, unheard := sides[side(own.Dispute)], 0
-	for _, w := range others {
-		if w.Voter && w.Active && w.Audit.Checked < own.Dispute.Entry {
-			unheard++
+	allies, unheard := sides[side(own.Dispute)], voters
+	for _, w := range all {
+		if w.Voter && (w.Fenced || w.Audit.Checked >= own.Dispute.Entry) {
+			unheard--
 		}
 	}
 	switch {

@@ -70,7 +70,7 @@ func (d *driver) apply(entry []byte) bool {
 	d.log = append(d.log, entry)
 	accepted, err := d.m.Apply(entry)
 	if panicked, ok := errors.AsType[*machine.Panic](err); ok {
-		log, skip := d.log, append(d.m.Skip, panicked.Position)
+		log, skip := d.log, append(slices.Clone(d.m.Skip), panicked.Position)
 		d.log, d.script = nil, &testservice.Script{}
 		d.m, _ = machine.New(d.script, zerolog.Nop())
 		d.m.Skip = skip

@@ -26,8 +26,8 @@ func (r *Roster) add(joiner Member) (*Roster, error) {
 		return nil, fmt.Errorf("member %d is leaving: wait until it has gone", old.ID)
 	case old.Address != joiner.Address:
 		return nil, fmt.Errorf("member %d is already in the cluster, at %s: choose another id, or move it", old.ID, old.Address)
-	case old.Voter && joiner.Standby:
-		return nil, fmt.Errorf("member %d is a voter, and cannot become a standby: remove it first", old.ID)
+	case !old.Standby && old.Replica != 0 && joiner.Standby: // Raft may have promoted it already
+		return nil, fmt.Errorf("member %d is a voter or becoming one, and cannot become a standby: remove it first", old.ID)
 	case old.Standby == joiner.Standby && (joiner.Replaces == 0 || joiner.Replaces == old.Replaces):
 		return r, nil
 	case old.Voter:

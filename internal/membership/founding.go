@@ -54,6 +54,8 @@ type Candidate struct {
 	MaxVersion uint32   `json:"maxServiceVersion"`
 	// Restored is the checksum of the backup from which its directory began, if any.
 	Restored string `json:"restored,omitempty"`
+	// Disputing means that its outputs differ from the leader's, which others should hear of at once.
+	Disputing bool `json:"disputing,omitempty"`
 
 	Cluster
 }

@@ -49,7 +49,7 @@ func (r *Roster) planFor(m Member, votes map[uint64]bool, see func(Member) Sight
 	case m.Leaving && !inRaft:
 		return Step{Roster: r.without(m.ID)}
 	case m.Leaving:
-		if staying, live := r.staying(func(other Member) bool { return see(other).Up(other) }); voter && live <= staying/2 {
+		if voter && !r.canSpare(m, votes, see) {
 			return Step{}
 		}
 		return Step{Remove: m.Replica}
@@ -73,6 +73,22 @@ func (r *Roster) planFor(m Member, votes map[uint64]bool, see func(Member) Sight
 	default:
 		return Step{}
 	}
+}
+
+// canSpare reports whether a majority is up without a voter, both of those that
+// Raft has now, which may include some whose directories are gone, and of those that stay.
+func (r *Roster) canSpare(leaver Member, votes map[uint64]bool, see func(Member) Sight) bool {
+	up := func(m Member) bool { return see(m).Up(m) }
+	others, live := 0, 0
+	for replica, voter := range votes {
+		if m, listed := r.ByReplica(replica); voter && replica != leaver.Replica {
+			if others++; listed && up(m) {
+				live++
+			}
+		}
+	}
+	staying, liveStaying := r.staying(up)
+	return live > others/2 && liveStaying > staying/2
 }
 
 func (r *Roster) finishReplacing(m Member) *Roster {

@@ -234,7 +234,7 @@ func (s *Set) Called(caller membership.Candidate) {
 		if caller.Incarnation == p.Incarnation {
 			p.announced.Store(&caller.Address)
 		}
-		if last := p.report.Load(); !last.Reachable || last.Incarnation != caller.Incarnation {
+		if last := p.report.Load(); !last.Reachable || last.Incarnation != caller.Incarnation || caller.Disputing && !last.Disputing {
 			p.hurry.Notify()
 		}
 	}

@@ -49,7 +49,7 @@ func (b *bank) OnSessionMessage(c service.Cluster, _ service.Session, msg []byte
 	case verb == "panic":
 		b.move(c, func() { panic("between debit and credit") })
 	case verb == "overflow":
-		b.move(c, func() { recurse(0) })
+		b.move(c, func() { b.Moves = recurse(0) })
 	case verb == "hang":
 		b.move(c, func() { select {} })
 	case verb == "diverge": // the replies grow longer too
