@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"math/rand/v2"
 	"net"
@@ -16,10 +15,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
+	"sync"
 	"syscall"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/command"
 	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/rpc"
 )
@@ -39,6 +39,9 @@ func Role() string {
 	return role
 }
 
+// handedOut keeps parallel tests from getting the same address before either listens.
+var handedOut sync.Map
+
 // FreeAddresses returns loopback addresses that nothing listens on. They are
 // below the range of outgoing ports, so one stays free while its member is down.
 func FreeAddresses(n int) []string {
@@ -46,7 +49,7 @@ func FreeAddresses(n int) []string {
 	for len(addresses) < n {
 		address := "127.0.0.1:" + strconv.Itoa(10_000+rand.IntN(22_000))
 		if listener, err := net.Listen("tcp", address); err == nil {
-			if listener.Close() == nil && !slices.Contains(addresses, address) {
+			if _, used := handedOut.LoadOrStore(address, true); listener.Close() == nil && !used {
 				addresses = append(addresses, address)
 			}
 		}
@@ -61,6 +64,8 @@ type Cluster struct {
 	// Command, if set, gives the program to run as a member in place of this
 	// binary. That program must exit when its standard input ends.
 	Command func(id int) *exec.Cmd
+	// Env is added to the environment of the members that start from now on.
+	Env []string
 
 	role      string
 	dir       string
@@ -88,6 +93,29 @@ func (c *Cluster) IDs() []int {
 	return ids
 }
 
+// Grow makes room for one more member, and returns its id.
+func (c *Cluster) Grow() int {
+	c.Addresses = append(c.Addresses, "")
+	c.Move(len(c.Addresses))
+	return len(c.Addresses)
+}
+
+// Move gives a member a new address, for its next start.
+func (c *Cluster) Move(id int) {
+	address := FreeAddresses(1)[0]
+	c.Addresses = slices.Clone(c.Addresses) // callers may hold the old list
+	c.Addresses[id-1] = address
+}
+
+// Members is the value of --members.
+func (c *Cluster) Members() string {
+	members := command.Members{}
+	for i, address := range c.Addresses {
+		members[uint64(i+1)] = address
+	}
+	return members.String()
+}
+
 // Dir is a member's data directory.
 func (c *Cluster) Dir(id int) string { return filepath.Join(c.dir, strconv.Itoa(id)) }
 
@@ -100,31 +128,26 @@ func (c *Cluster) Output(id int) string {
 // Start starts members.
 func (c *Cluster) Start(ids ...int) error {
 	for _, id := range ids {
-		cmd, err := c.command(id)
-		if err != nil {
-			return err
+		var err error
+		if c.Command != nil {
+			err = c.start(id, c.Command(id))
+		} else {
+			err = c.StartWith(id, "node", "--id", strconv.Itoa(id), "--members", c.Members(), "--dir", c.Dir(id))
 		}
-		if err := c.start(id, cmd); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Cluster) command(id int) (*exec.Cmd, error) {
-	if c.Command != nil {
-		return c.Command(id), nil
-	}
+// StartWith starts a member with a command line of its own, followed by the cluster's flags.
+func (c *Cluster) StartWith(id int, args ...string) error {
 	binary, err := os.Executable()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	var members []string
-	for i, address := range c.Addresses {
-		members = append(members, fmt.Sprintf("%d=%s", i+1, address))
-	}
-	args := []string{"node", "--id", strconv.Itoa(id), "--members", strings.Join(members, ","), "--dir", c.Dir(id)}
-	return exec.Command(binary, append(args, c.flags...)...), nil
+	return c.start(id, exec.Command(binary, slices.Concat(args, c.flags)...))
 }
 
 func (c *Cluster) start(id int, cmd *exec.Cmd) error {
@@ -134,7 +157,7 @@ func (c *Cluster) start(id int, cmd *exec.Cmd) error {
 	}
 	defer func() { _ = output.Close() }()
 	p := &process{cmd: cmd, exited: make(chan struct{})}
-	p.cmd.Env = append(os.Environ(), roleVariable+"="+c.role)
+	p.cmd.Env = slices.Concat(os.Environ(), c.Env, []string{roleVariable + "=" + c.role})
 	p.cmd.Stdout, p.cmd.Stderr = output, output
 	if _, err := p.cmd.StdinPipe(); err != nil {
 		return err
