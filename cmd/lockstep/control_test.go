@@ -39,14 +39,16 @@ func TestLookingAtAndSteeringABusyCluster(t *testing.T) {
 	}
 	r.launch("transfer-leader", 9).ends(1, `there is no member 9`)
 
+	reader := r.dial() // a suspended cluster closes no session
 	r.launch("suspend").ends(0, `^Suspended at position`)
-	held := r.state()
+	held := r.stateAt(reader)
 	r.launch("transfer-leader").ends(0)
 	r.launch("status").ends(0, ` suspended `, `^  members? .*: the cluster is suspended`)
-	if now := r.state(); now != held {
+	if now := r.stateAt(reader); now != held {
 		t.Fatalf("while suspended, the state went from %s to %s", held, now)
 	}
 	r.launch("resume").ends(0, `^Running`)
+	_ = reader.Close() // if that fails the session expires
 	load.AwaitProgress()
 	load.Finish(r.Addresses)
 }

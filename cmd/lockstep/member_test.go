@@ -80,8 +80,7 @@ func TestAStandbyServesStaleQueriesAndDoesNotVote(t *testing.T) {
 	r.Kill(3, standby)
 	load.AwaitProgress()
 	r.start(standby)
-	reader, err := client.Dial(r.ctx, r.Addresses)
-	r.check(err)
+	reader := r.dial()
 	acknowledged := load.Acknowledged()
 	r.launch("clear-alarms", standby).ends(0)
 	r.Kill(2)
@@ -95,7 +94,7 @@ func TestAStandbyServesStaleQueriesAndDoesNotVote(t *testing.T) {
 		answer, err := reader.Query(r.ctx, nil, client.StaleAt(r.Addresses[standby-1]))
 		return err == nil && linesOf(string(answer)) >= acknowledged
 	})
-	r.check(reader.Close())
+	_ = reader.Close() // its session may have expired
 	r.expectRoles("1:voter 2:voter 3:voter 4:standby")
 	r.launch("member", "add", r.at(standby)).ends(0, `^Done`)
 	r.expectRoles("1:voter 2:voter 3:voter 4:voter")

@@ -176,14 +176,25 @@ func (r *rig) expectRoles(want string) {
 	}
 }
 
-// state is the journal's number of lines, pending timers and checksum.
-func (r *rig) state() string {
+func (r *rig) dial() *client.Client {
 	r.t.Helper()
 	c, err := client.Dial(r.ctx, r.Addresses)
 	r.check(err)
+	return c
+}
+
+// state is the journal's number of lines, pending timers and checksum.
+func (r *rig) state() string {
+	r.t.Helper()
+	c := r.dial()
+	defer func() { _ = c.Close() }() // if that fails the session expires
+	return r.stateAt(c)
+}
+
+func (r *rig) stateAt(c *client.Client) string {
+	r.t.Helper()
 	answer, err := c.Query(r.ctx, nil)
 	r.check(err)
-	r.check(c.Close())
 	return string(answer)
 }
 

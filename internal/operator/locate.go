@@ -45,7 +45,7 @@ func (s sighting) worth() int {
 		return unreachable
 	case rosterOf(s.cluster) == nil:
 		return outside
-	case rowOf(s.cluster, s.cluster.Leader).Status == nil:
+	case s.cluster.Leader == 0:
 		return leaderless
 	default:
 		return led
@@ -105,7 +105,20 @@ func (c *Client) ask(ctx context.Context, address string) sighting {
 	if err == nil && cluster.Answering == 0 {
 		err = rpc.Errorf(http.StatusNotFound, "no status")
 	}
-	return sighting{address, cluster, explain(address, err)}
+	return sighting{address, confirmLeader(cluster), explain(address, err)}
+}
+
+// confirmLeader drops a leader that does not say so itself. The member that answers
+// may remember one that has gone, and a standby does until there is another.
+func confirmLeader(cluster admin.Cluster) admin.Cluster {
+	for i, row := range cluster.Members {
+		if row.ID == cluster.Leader && (row.Status == nil || row.Status.Leader != row.ID) {
+			if cluster.Leader = 0; row.Role == "leader" {
+				cluster.Members[i].Role = "voter"
+			}
+		}
+	}
+	return cluster
 }
 
 // explain adds the remedy to a failure to get a status.
