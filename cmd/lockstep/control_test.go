@@ -100,9 +100,11 @@ func TestVerifySaysWhenOnlyTheSnapshotsDiffer(t *testing.T) {
 	r := newRig(t, 3)
 	r.start(1, 2)
 	r.launch("status").ends(0, `has yet to found or join`, `^3 .* unreachable`)
+	early := r.launch("resume")
+	early.await(`waiting: member \d is not ready: .*member 3 cannot be reached`)
 	r.Env = []string{"JOURNAL_SLOPPY=1"}
 	r.start(3)
-	r.launch("clear-alarms", 3).ends(0)
-	r.launch("clear-alarms", 2).ends(0)
+	early.ends(0)
+	r.launch("clear-alarms").ends(0) // it waits until each runs
 	r.launch("verify").ends(1, `members 1, 2 against member 3.*may be only the snapshot's encoding`)
 }

@@ -82,8 +82,8 @@ func targets[T any](ctx context.Context, c *operator.Client, only uint64) (outco
 	cluster, err := c.Status(ctx)
 	for _, row := range cluster.Members {
 		o := outcome[T]{Member: row.ID}
-		if row.Status == nil || !row.Status.Running {
-			o.Error = "it is not running, or cannot be reached"
+		if row.Status == nil {
+			o.Error = "it cannot be reached"
 		}
 		outcomes = append(outcomes, o)
 	}

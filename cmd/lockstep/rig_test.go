@@ -53,7 +53,9 @@ func newRig(t *testing.T, members int) *rig {
 func busyRig(t *testing.T) (*rig, *testload.Load) {
 	r := newRig(t, 3)
 	r.start(r.IDs()...)
-	return r, testload.Start(t, r.Addresses[0])
+	load := testload.Start(t, r.Addresses[0])
+	r.expectRoles("1:voter 2:voter 3:voter") // two are enough for the load
+	return r, load
 }
 
 func (r *rig) check(err error) {

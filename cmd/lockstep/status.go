@@ -73,10 +73,12 @@ func statusRow(row admin.Member) []string {
 	}
 	var lag, position, version, snapshot string
 	if s.Running {
-		lag, position, version = fmt.Sprint(row.Lag), fmt.Sprint(s.Position), fmt.Sprint(s.Version)
+		lag, position = fmt.Sprint(row.Lag), fmt.Sprint(s.Position)
 	}
-	if s.Running && s.MaxVersion != s.Version {
-		version += fmt.Sprintf(" (up to %d)", s.MaxVersion)
+	if s.Version != 0 { // it is known from the log's first entry on
+		if version = fmt.Sprint(s.Version); s.MaxVersion != s.Version {
+			version += fmt.Sprintf(" (up to %d)", s.MaxVersion)
+		}
 	}
 	if s.SnapshotSize > 0 {
 		snapshot = fmt.Sprintf("%s at %d", size(s.SnapshotSize), s.SnapshotPosition)

@@ -39,6 +39,9 @@ func Write(path string, write func(io.Writer) error, check func(draft string) er
 	draft := path + "." + rand.Text()[:8] + ".partial"
 	defer func() { _ = os.Remove(draft) }() // it may be gone
 	if err := durable.Write(draft, write); err != nil {
+		if fault, ok := errors.AsType[*fs.PathError](err); ok && fault.Path == draft+durable.TempSuffix {
+			fault.Path = path // the name that the user knows
+		}
 		return err
 	}
 	if check != nil {

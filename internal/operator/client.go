@@ -89,6 +89,9 @@ func (c *Client) do(ctx context.Context, worker func(admin.Cluster) uint64, requ
 		if err != nil {
 			return err
 		}
+		if worker(cluster) == 0 {
+			return noLeader(cluster)
+		}
 		attempt, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		address := c.current
@@ -98,6 +101,13 @@ func (c *Client) do(ctx context.Context, worker func(admin.Cluster) uint64, requ
 		}
 		return err
 	})
+}
+
+func noLeader(cluster admin.Cluster) error {
+	if self := rowOf(cluster, cluster.Answering).Status; self != nil && !self.Running && len(self.Alarms) > 0 {
+		return fmt.Errorf("member %d is not ready: %s", cluster.Answering, self.Alarms[0])
+	}
+	return errors.New("there is no leader; one needs a majority of the voters")
 }
 
 // watch returns once the worker has stopped answering, or the member at address has.
