@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/breadcrumb"
 	"github.com/lockstep/lockstep/internal/console"
 	"github.com/lockstep/lockstep/internal/durable"
 	"github.com/lockstep/lockstep/internal/history"
@@ -28,9 +32,10 @@ type replayJob struct {
 	until, around  uint64
 	skip           positionsValue
 
-	out, errOut io.Writer
-	config      rebuild.Config
-	source      *replay.Source
+	out, errOut       io.Writer
+	config            rebuild.Config
+	source            *replay.Source
+	percent, position atomic.Uint64
 }
 
 func (p *program) replayCommand() *cobra.Command {
@@ -43,7 +48,7 @@ func (p *program) replayCommand() *cobra.Command {
 		Args:    oneArgument("a data directory or a backup"),
 	}
 	flags, job := cmd.Flags(), &replayJob{}
-	flags.Uint64Var(&job.until, "until", 0, "stop after the callback at this `position`, and print those around it")
+	flags.Uint64Var(&job.until, "until", 0, "give the state after the callback at this `position`, and print those around it")
 	flags.Uint64Var(&job.around, "around", 5, "how many callbacks to print on each side")
 	flags.StringVar(&job.write, "write", "", "write the state at the stop to this new `file`, as a backup that holds only a snapshot")
 	flags.StringVar(&job.archive, "archive", "", "also replay what the archive in this `directory` has")
@@ -55,6 +60,9 @@ func (p *program) replayCommand() *cobra.Command {
 		if _, err := os.Lstat(job.write); err == nil {
 			return fmt.Errorf("%s exists: give --write a new file", job.write)
 		}
+		if _, err := os.Stat(filepath.Dir(job.write)); err != nil {
+			return fmt.Errorf("cannot write %s: %w", job.write, err)
+		}
 		job.out, job.errOut = cmd.OutOrStdout(), cmd.ErrOrStderr()
 		log := zerolog.New(console.New(job.errOut, false)).Level(zerolog.WarnLevel).With().Timestamp().Logger()
 		job.config = rebuild.Config{NewService: p.newService, Log: log, Controls: machine.Controls{Skip: job.skip}}
@@ -62,7 +70,10 @@ func (p *program) replayCommand() *cobra.Command {
 			return err
 		}
 		defer func() { _ = job.source.Close() }() // it was only read
-		return job.run(cmd.Context())
+		if member := job.source.Member; member != nil {
+			job.config.Controls.Skip = slices.Concat(job.skip, member.Skipped)
+		}
+		return job.watch(cmd.Context())
 	}
 	return cmd
 }
@@ -73,6 +84,32 @@ func oneArgument(what string) cobra.PositionalArgs {
 			return fmt.Errorf("name %s", what)
 		}
 		return nil
+	}
+}
+
+// watch runs the job, and shows its progress. It does not wait for a service that hangs.
+func (j *replayJob) watch(ctx context.Context) error {
+	trail, err := breadcrumb.Unsaved()
+	if err != nil {
+		return err
+	}
+	j.config.Controls.Running = trail.Running()
+	done := make(chan error, 1)
+	go func() { done <- j.run(ctx) }()
+	for last := uint64(0); ; {
+		select {
+		case err := <-done:
+			return err
+		case <-ctx.Done():
+			return fmt.Errorf("interrupted at position %d", max(j.position.Load(), atomic.LoadUint64(trail.Running())))
+		case <-time.After(progressInterval):
+		}
+		if running := atomic.LoadUint64(trail.Running()); running != 0 && running == last {
+			fmt.Fprintf(j.errOut, "still in the callback at position %d; --skip %[1]d leaves it out\n", running)
+		} else {
+			last = running
+			fmt.Fprintf(j.errOut, "replaying: %d%%, at position %d\n", j.percent.Load(), j.position.Load())
+		}
 	}
 }
 
@@ -103,6 +140,9 @@ func (j *replayJob) run(ctx context.Context) error {
 	if span := end.Audit.Dispute.Span; window == nil && mismatch != nil {
 		span.Last = min(span.Last, span.First+2*j.around)
 		window = j.window(span)
+		mismatch = fmt.Errorf("%w (these are the new outputs, as the log has only hashes; if a callback there once panicked or was skipped, give --skip)", mismatch)
+	} else if j.write != "" { // what follows may be the very callback that crashes
+		window = nil
 	}
 	if err := j.finishWindow(ctx, window); err != nil {
 		return err
@@ -137,15 +177,12 @@ func (j *replayJob) finishWindow(ctx context.Context, window *replay.Window) err
 
 func (j *replayJob) progress() func(replay.Result) {
 	var first uint64
-	shown := time.Now()
 	return func(r replay.Result) {
 		if first == 0 {
 			first = r.Index
 		}
-		if time.Since(shown) > progressInterval {
-			shown = time.Now()
-			fmt.Fprintf(j.errOut, "replaying: %d%%, at position %d\n", 100*(r.Index-first)/max(j.source.Last-first, 1), r.Machine.Position())
-		}
+		j.percent.Store(100 * (r.Index - first) / max(j.source.Last-first, 1))
+		j.position.Store(r.Machine.Position())
 	}
 }
 
@@ -169,12 +206,20 @@ func (j *replayJob) summarize(result replay.Result, took time.Duration) {
 	if j.write != "" {
 		fmt.Fprintf(j.out, "The state at position %d is in %s.\n", end.Position, j.write)
 	}
+	for _, position := range j.skip {
+		if position <= result.Start || position > end.Position {
+			fmt.Fprintf(j.out, "--skip %d had no effect: that position was not replayed.\n", position)
+		}
+	}
 	switch audit := end.Audit; {
 	case audit.Disputing:
 	case audit.Agreed == result.Start:
 		fmt.Fprintln(j.out, "The history holds no hash to compare these outputs with.")
 	default:
-		fmt.Fprintf(j.out, "The outputs match the recorded hashes, which reach position %d.\n", audit.Agreed)
+		fmt.Fprintf(j.out, "The outputs match the recorded hashes up to position %d.\n", audit.Agreed)
+		if audit.Agreed < end.Position {
+			fmt.Fprintf(j.out, "The %d after that were not checked, as the replay ended before their hash.\n", end.Position-audit.Agreed)
+		}
 		if audit.Dispute.Entry != 0 {
 			fmt.Fprintf(j.out, "One leader's outputs differed %v, and the next leader's hashes overrule it.\n", audit.Dispute.Span)
 		}

@@ -22,6 +22,7 @@ func (n *Node) guardConfig(m *member, path string) divergence.Config {
 	return divergence.Config{
 		Path:          path,
 		Member:        n.config.ID,
+		Skip:          n.config.Skip,
 		Replica:       m.replica,
 		Log:           n.log,
 		Witnesses:     n.witnesses,

@@ -11,6 +11,8 @@ import (
 )
 
 const (
+	untilCleared = "; fix it, and run 'lockstep clear-alarms'"
+
 	healthInterval = time.Second
 	// alarmPatience keeps what passes by itself, such as members starting one
 	// after another, out of the log.
@@ -32,7 +34,7 @@ func (n *Node) alarms(m *member) []string {
 	}
 	progress := m.replica.Progress()
 	if progress.LeftOut > m.clearedPanics.Load() {
-		raise("the service has panicked, or had a callback skipped: the log has the details; fix it, and clear this alarm")
+		raise("the service has panicked, or had a callback skipped: the log has the details%s", untilCleared)
 	}
 	if progress.Suspended {
 		raise("the cluster is suspended: run 'lockstep resume'")
@@ -49,11 +51,11 @@ func (n *Node) alarms(m *member) []string {
 
 func (n *Node) divergenceAlarms(m *member) (alarms []string) {
 	if incident := m.guard.Incident(); incident != nil {
-		alarms = append(alarms, incident.Describe(n.config.ID))
+		alarms = append(alarms, incident.Describe(n.config.ID)+untilCleared)
 	}
 	for listed, report := range n.peers.All() {
 		if report.Incident != nil {
-			alarms = append(alarms, report.Incident.Describe(listed.ID))
+			alarms = append(alarms, report.Incident.Describe(listed.ID)+untilCleared)
 		}
 	}
 	if m.replica.Fenced() && n.soundVoter() == 0 {

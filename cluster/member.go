@@ -89,6 +89,7 @@ func (n *Node) startReplica(m *member, dir string) (err error) {
 	}
 	if died := m.trail.Died; died != 0 && !slices.Contains(n.config.Skip, died) {
 		if m.trail.Repeated { // the next start tries again, in case it was only slow
+			m.trail.Forgive()
 			return fmt.Errorf("the last two runs both ended inside the callback at position %d, so the service crashes or hangs there: "+
 				"see it with 'replay --until %[1]d', and get past it by starting every member with --skip %[1]d", died)
 		}
@@ -212,5 +213,11 @@ func (m *member) close() (err error) {
 func (n *Node) leader(m *member) (memberID, term uint64) {
 	replicaID, term := m.group.Leader()
 	listed, _ := n.candidate().Roster.ByReplica(replicaID)
+	// A non-voter has no election timeout, so Raft never tells it that its leader has gone.
+	if _, voter := n.peers.Voters(); !voter {
+		if report := n.peers.Report(listed.ID); !report.Reachable || report.Term >= term && report.Leader != listed.ID {
+			return 0, term
+		}
+	}
 	return listed.ID, term
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/access"
 	"github.com/lockstep/lockstep/internal/disk"
+	"github.com/lockstep/lockstep/internal/durable"
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/metrics"
@@ -109,6 +110,11 @@ func (n *Node) start(ctx context.Context) error {
 	}
 	if n.dir, err = membership.Open(n.config.Dir, n.config.ID); err != nil {
 		return err
+	}
+	if n.config.Archive != "" {
+		if err := durable.MakeDir(n.config.Archive); err != nil {
+			return fmt.Errorf("cannot use the archive: %w", err)
+		}
 	}
 	if err := n.loadBackup(ctx); err != nil {
 		return err

@@ -53,3 +53,15 @@ func (t *Trail) Running() *uint64 { return (*uint64)(unsafe.Pointer(&t.mapped[0]
 
 // Close must wait until nothing uses Running.
 func (t *Trail) Close() error { return unix.Munmap(t.mapped) }
+
+// Forgive ends this run as if it were the first to die where the last one did.
+func (t *Trail) Forgive() {
+	binary.NativeEndian.PutUint64(t.mapped, t.Died)
+	clear(t.mapped[8:])
+}
+
+// Unsaved returns a trail that has no file, for a process that only watches itself.
+func Unsaved() (*Trail, error) {
+	mapped, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
+	return &Trail{mapped: mapped}, err
+}

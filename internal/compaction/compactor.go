@@ -140,7 +140,10 @@ func (c *Compactor) snapshot(at Point, keepLast bool) error {
 		err = fmt.Errorf("the last snapshot failed: %w", failure)
 	} else {
 		c.Policy.Taken(at)
-		c.repairs.Store(c.Replica.Stored())
+		if stored := c.Replica.Stored(); c.repairs.Swap(stored) < stored {
+			c.Log.Info().Uint64("position", c.Replica.Progress().Snapshot.Position).
+				Msg("took a snapshot of the repaired state; --skip is not needed for positions up to here")
+		}
 		c.Took(time.Since(started))
 	}
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,8 +33,10 @@ const (
 // Config is what a [Guard] needs of its node.
 type Config struct {
 	// Path is that of the guard's own file.
-	Path    string
-	Member  uint64
+	Path   string
+	Member uint64
+	// Skip is what the replica was told to leave out.
+	Skip    []uint64
 	Replica *replica.Replica
 	Log     zerolog.Logger
 
@@ -59,6 +62,8 @@ type Guard struct {
 
 	mu             sync.Mutex
 	record         record
+	began          uint64 // the position of the snapshot at this start
+	mayRecheck     bool
 	undecidedSince time.Time
 	upheld         machine.Dispute
 	hurriedAt      time.Time
@@ -71,7 +76,7 @@ type Guard struct {
 // NewGuard fences the replica if it was fenced before. Call it before the first entry.
 func NewGuard(config Config) (*Guard, error) {
 	stored, err := loadRecord(config.Path)
-	g := &Guard{config: config, wake: signal.New(), record: stored}
+	g := &Guard{config: config, wake: signal.New(), record: stored, mayRecheck: stored.Fenced}
 	if g.shown.Store(&stored); stored.Fenced {
 		config.Replica.Fence()
 	}
@@ -86,6 +91,7 @@ func (g *Guard) Wake() { g.wake.Notify() }
 
 // Run watches until ctx ends, or returns why the node must stop.
 func (g *Guard) Run(ctx context.Context) error {
+	g.began = g.config.Replica.Progress().Snapshot.Position
 	for {
 		if err := g.step(ctx); err != nil && ctx.Err() == nil {
 			return err
@@ -121,9 +127,8 @@ func (g *Guard) step(ctx context.Context) error {
 	}
 	switch verdict {
 	case Diverged:
-		if g.config.Replica.Progress().OldDispute && newBinary && g.record.Binary != "" {
-			return fmt.Errorf("this binary replays the log differently from the one that wrote it, %v: "+
-				"start that one and stop it with SIGTERM, which takes a snapshot, and put changed rules behind a new service version", dispute.Span)
+		if err := g.blameStart(dispute.Span); err != nil {
+			return err
 		}
 		return g.fence(dispute.Span)
 	case Upheld:
@@ -137,6 +142,28 @@ func (g *Guard) step(ctx context.Context) error {
 		g.settle()
 	}
 	return nil
+}
+
+// blameStart says what about this start makes the log replay differently, if anything does.
+// The state on disk is then sound, and another start will do.
+func (g *Guard) blameStart(span machine.Span) error {
+	if !g.config.Replica.Progress().OldDispute {
+		return nil
+	}
+	if skips := g.newSkips(span.First-1, span.Last); len(skips) > 0 {
+		return fmt.Errorf("--skip %d leaves out a callback that the cluster has run, which changes history: check the position", skips[0])
+	}
+	if g.record.Binary != "" && g.record.Binary != binaryHash() {
+		return fmt.Errorf("this binary replays the log differently from the one that wrote it, %v: "+
+			"start that one and stop it with SIGTERM, which takes a snapshot, and put changed rules behind a new service version", span)
+	}
+	return nil
+}
+
+func (g *Guard) newSkips(after, last uint64) []uint64 {
+	return slices.DeleteFunc(slices.Clone(g.config.Skip), func(position uint64) bool {
+		return position <= after || position > last || slices.Contains(g.record.Skipped, position)
+	})
 }
 
 func (g *Guard) judge() (Verdict, machine.Dispute) {
@@ -206,6 +233,12 @@ func (g *Guard) heal(ctx context.Context) {
 		return
 	}
 	state, err := g.config.Fetch(ctx)
+	if err != nil && g.mayRecheck {
+		if g.mayRecheck = false; g.config.Replica.Recheck() {
+			g.repaired("this member now reproduces the outputs that the log recorded, so it is no longer fenced")
+			return
+		}
+	}
 	if err != nil {
 		g.healAfter = time.Now().Add(calmInterval)
 		g.config.Log.Debug().Err(err).Msg("cannot fetch the leader's state")
@@ -221,6 +254,7 @@ func (g *Guard) heal(ctx context.Context) {
 
 func (g *Guard) repaired(how string) {
 	progress := g.config.Replica.Progress()
+	g.mayRecheck = false
 	g.healedAt, g.repairs = time.Now(), progress.Repairs
 	g.config.Log.Info().Uint64("position", progress.Position).Msg(how)
 }
@@ -229,7 +263,8 @@ func (g *Guard) repaired(how string) {
 func (g *Guard) settle() {
 	next := g.record
 	next.Binary, next.Fenced = binaryHash(), next.Fenced && g.config.StoredRepairs() < g.repairs
-	if next != g.record {
+	next.Skipped = slices.Concat(next.Skipped, g.newSkips(g.began, g.config.Replica.Progress().Audit.Agreed))
+	if next.Binary != g.record.Binary || next.Fenced != g.record.Fenced || len(next.Skipped) > len(g.record.Skipped) {
 		_ = g.save(next) // the next step tries again, and until then the old record is safe
 	}
 }

@@ -29,7 +29,7 @@ func (i Incident) Describe(member uint64) string {
 	if i.Count > 1 {
 		again = fmt.Sprintf(", and %d times before", i.Count-1)
 	}
-	return fmt.Sprintf("member %d diverged %v%s: the service is not deterministic; fix it, and clear this alarm", member, i.Span, again)
+	return fmt.Sprintf("member %d diverged %v%s, so the service is not deterministic", member, i.Span, again)
 }
 
 // FileName is that of the file in which a member keeps its record.
@@ -42,6 +42,8 @@ type record struct {
 	Incident *Incident `json:"incident,omitempty"`
 	// Binary is the hash of the last executable that followed the log.
 	Binary string `json:"binary"`
+	// Skipped lists the positions that the cluster has been past with --skip.
+	Skipped []uint64 `json:"skipped,omitempty"`
 }
 
 func loadRecord(path string) (r record, err error) {
@@ -56,10 +58,11 @@ func loadRecord(path string) (r record, err error) {
 	}
 }
 
-// IsFenced reports whether the record at path says that its member's state is not sound.
-func IsFenced(path string) (bool, error) {
+// Inspect returns whether the record at path says that its member's state is not
+// sound, and the positions that a replay must skip.
+func Inspect(path string) (fenced bool, skipped []uint64, err error) {
 	r, err := loadRecord(path)
-	return r.Fenced, err
+	return r.Fenced, r.Skipped, err
 }
 
 func (r record) save(path string) error {

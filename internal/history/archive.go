@@ -144,7 +144,7 @@ func (a *Archive) Entries(after, last uint64) iter.Seq2[Entry, error] {
 			}
 			more, err := a.read(s, at, last, yield)
 			if err != nil {
-				yield(Entry{}, fmt.Errorf("%s: %w", a.logPath(s), err))
+				yield(Entry{}, fmt.Errorf("the archive's file %s cannot be read: %w", a.logPath(s), err))
 			}
 			if at = s.last; !more {
 				return

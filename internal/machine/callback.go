@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"bytes"
 	"fmt"
 	"runtime/debug"
 	"slices"
@@ -90,7 +91,7 @@ func (m *Machine) catchPanic(err *error) {
 		return
 	}
 	m.end()
-	*err = &Panic{Position: m.position, Callback: m.callback, Value: fmt.Sprint(recover()), Stack: debug.Stack()}
+	*err = &Panic{Position: m.position, Callback: m.callback, Value: fmt.Sprint(recover()), Stack: serviceStack()}
 }
 
 func (m *Machine) resultOf(reply []byte, err error) result {
@@ -147,6 +148,22 @@ func (m *Machine) answerQuery(from Caller, q []byte) (r result) {
 	return m.resultOf(m.service.querier.OnQuery(view{m: m}, from, q))
 }
 
+// serviceStack returns the frames of a panic that are the service's: from the
+// panic back to the machine's call. A deferred function calls it.
+func serviceStack() []byte {
+	stack := debug.Stack()
+	if _, frames, found := bytes.Cut(stack, []byte("\npanic(")); found {
+		_, frames, _ = bytes.Cut(frames, []byte("\n\t"))
+		_, stack, _ = bytes.Cut(frames, []byte("\n"))
+	}
+	if end := bytes.Index(stack, []byte("internal/machine.(*Machine).")); end > 0 {
+		if line := bytes.LastIndexByte(stack[:end], '\n'); line > 0 {
+			return stack[:line]
+		}
+	}
+	return stack
+}
+
 func (m *Machine) logPanic(callback string, value any) {
-	m.log.Error().Str("callback", callback).Bytes("stack", debug.Stack()).Msgf("the service panicked: %v", value)
+	m.log.Error().Str("callback", callback).Bytes("stack", serviceStack()).Msgf("the service panicked: %v", value)
 }

@@ -75,7 +75,7 @@ func (m *Machine) applyRecords(s *Session, data []byte) (used int, err error) {
 		}
 		s.results.Add(r.kind, r.payload)
 		used += size
-		if m.Trace != nil {
+		if m.Trace != nil && kind != wire.Close && kind != wire.Unwatch { // no caller sees those results
 			m.traceResult(s, r)
 		}
 		if len(m.closing) > 0 || m.timers.Due() {

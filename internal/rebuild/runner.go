@@ -80,10 +80,11 @@ func (r *Runner) StateSize() uint64 { return r.stateSize }
 func (r *Runner) Apply(index uint64, entry []byte, replaying bool) (accepted bool, err error) {
 	before := r.Machine.Position()
 	accepted, err = r.apply(entry, replaying)
-	if _, panicked := errors.AsType[*machine.Panic](err); panicked {
+	_, panicked := errors.AsType[*machine.Panic](err)
+	if panicked {
 		started := time.Now()
 		accepted, err = r.undo(index, entry, err)
-		r.config.Log.Info().Dur("took", time.Since(started)).Msg("rebuilt the service without the callback")
+		r.config.Log.Info().Stringer("took", time.Since(started)).Msg("rebuilt the service without the callback")
 	}
 	if err != nil {
 		return false, fmt.Errorf("cannot apply log entry %d: %w", index, err)
@@ -91,7 +92,11 @@ func (r *Runner) Apply(index uint64, entry []byte, replaying bool) (accepted boo
 	r.Index = max(r.Index, index)
 	from, _ := slices.BinarySearch(r.config.Controls.Skip, before+1)
 	to, _ := slices.BinarySearch(r.config.Controls.Skip, r.Machine.Position()+1)
-	r.LeftOut += uint64(max(to-from, 0))
+	for ; from < to; from++ {
+		if r.LeftOut++; !panicked {
+			r.config.Log.Warn().Msgf("left out the callback at position %d, as --skip says", r.config.Controls.Skip[from])
+		}
+	}
 	return accepted, nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/divergence"
 	"github.com/lockstep/lockstep/internal/history"
@@ -33,6 +34,8 @@ type Member struct {
 
 	// Fenced means that its snapshot may not be sound.
 	Fenced bool
+	// Skipped lists the positions that it has been past with --skip.
+	Skipped []uint64
 	// Latest is its history from its latest snapshot on.
 	Latest history.Source
 }
@@ -74,18 +77,25 @@ func (s *Source) openDir(path string) error {
 		return err
 	}
 	m.Latest = stored
-	m.Fenced, err = divergence.IsFenced(filepath.Join(dir.RaftDir(), divergence.FileName))
+	m.Fenced, m.Skipped, err = divergence.Inspect(filepath.Join(dir.RaftDir(), divergence.FileName))
 	s.Source, s.ClusterID, s.Last, s.Member = stored.Earliest(), m.ClusterID, m.Last, m
 	return err
 }
 
 // AddArchive makes the history begin as early, and end as late, as an archive
-// allows. root is what nodes were given, or one member's folder in it.
+// allows. root is what nodes were given, or a folder in it.
 func (s *Source) AddArchive(root string) error {
+	if _, err := os.Stat(root); err != nil {
+		return fmt.Errorf("cannot read the archive: %w", err)
+	}
 	dirs := []string{root}
-	members, _ := os.ReadDir(filepath.Join(root, s.ClusterID)) // root may be a member's folder
-	for _, member := range members {
-		dirs = append(dirs, filepath.Join(root, s.ClusterID, member.Name()))
+	for _, parent := range []string{root, filepath.Join(root, s.ClusterID)} {
+		members, _ := os.ReadDir(parent) // at most one of them has any
+		for _, member := range members {
+			if strings.HasPrefix(member.Name(), "member-") {
+				dirs = append(dirs, filepath.Join(parent, member.Name()))
+			}
+		}
 	}
 	own, err := baseOf(s.Source)
 	if err != nil {
@@ -104,7 +114,7 @@ func (s *Source) AddArchive(root string) error {
 	}
 	switch {
 	case best == nil:
-		return fmt.Errorf("%s has no archive of cluster %s that reaches this history", root, s.ClusterID)
+		return fmt.Errorf("%s has no archive of cluster %s whose log is unbroken, and reaches this history", root, s.ClusterID)
 	case earliest <= own:
 		s.Source = history.Join(best, best.Last(), s.Source)
 	default:

@@ -56,12 +56,16 @@ func (r *Replica) Fenced() bool { return r.fenced.Load() }
 
 // Adopt ends the fence with another member's state, which the replica then owns.
 func (r *Replica) Adopt(state *rebuild.Scratch) error {
-	return r.unfence(func() error { return r.runner.Adopt(state, r.index) })
+	return r.unfence(func() error {
+		r.forgetPast()
+		return r.runner.Adopt(state, r.index)
+	})
 }
 
 // Reinstate ends the fence with the replica's own state, whatever the log's hashes say.
 func (r *Replica) Reinstate() error {
 	return r.unfence(func() error {
+		r.forgetPast()
 		err := r.runner.CatchUp(r.index)
 		if err == nil {
 			r.Uphold(r.runner.Machine.Progress().Audit.Dispute)
@@ -69,6 +73,23 @@ func (r *Replica) Reinstate() error {
 		return err
 	})
 }
+
+// Recheck ends the fence if the replica's own history now reproduces the log's
+// hashes, as it does once a wrong flag or setting has been put right.
+func (r *Replica) Recheck() bool {
+	return r.unfence(func() error {
+		if err := r.runner.CatchUp(max(r.index, r.atStart.Committed)); err != nil {
+			return err
+		}
+		if audit := r.runner.Machine.Progress().Audit; audit.Disputing || audit.Checked == audit.Since {
+			return errDisputing
+		}
+		return nil
+	}) == nil
+}
+
+// forgetPast says that what the replica makes of the log from here on is no replay of its own.
+func (r *Replica) forgetPast() { r.atStart.Last, r.oldDispute = 0, machine.Dispute{} }
 
 func (r *Replica) unfence(repair func() error) error {
 	r.mu.Lock()
@@ -80,8 +101,6 @@ func (r *Replica) unfence(repair func() error) error {
 		return fmt.Errorf("cannot rebuild the service: %w", err)
 	}
 	r.adoptions++
-	r.atStart.Last = 0 // what it makes of the log from here on is no replay of its own past
-	r.oldDispute = machine.Dispute{}
 	r.publish()
 	r.fenced.Store(false)
 	r.attention.Notify()

@@ -116,7 +116,22 @@ func TestWhenOnlyFencedMembersRemainTheOperatorPicksOne(t *testing.T) {
 	if state, err := r.client.Query(brief, nil, client.Stale()); err == nil {
 		t.Fatalf("a fenced member answered %s", state)
 	}
-	r.must(reference(2))
+
+	// Without the cause they lift their own fences.
+	faulty := r.binary
+	r.Kill(r.IDs()...)
+	r.binary = os.Args[:1]
+	r.start(1)
+	r.awaitOutput(1, "no longer fenced")
+	r.Kill(1)
+	r.must(os.RemoveAll(r.Dir(1)))
+
+	r.binary = faulty
+	r.start(r.IDs()...)
+	r.eventually("the operator's choice is taken", func() bool {
+		_, err := admin.Reference.Call(r.ctx, r.rpc, r.Addresses[2], admin.Target{Member: 2})
+		return err == nil
+	})
 	r.move(1)
 	if state := r.settle(); !strings.HasPrefix(state, "-4 4 ") {
 		t.Fatalf("the state is %s", state)
@@ -144,7 +159,12 @@ func TestABinaryThatWouldReplayHistoryDifferentlyStopsAndSaysWhere(t *testing.T)
 	}
 	r.awaitOutput(1, "replays the log differently from the one that wrote it, at position 4")
 
-	r.binary = os.Args[:1]
+	r.binary, r.flags = os.Args[:1], []string{"--skip", "5"}
+	r.start(1)
+	r.Wait(1)
+	r.awaitOutput(1, "--skip 5 leaves out a callback that the cluster has run")
+
+	r.flags = nil
 	r.start(1)
 	r.finish()
 	r.Signal(syscall.SIGTERM, 1)

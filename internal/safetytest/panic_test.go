@@ -80,6 +80,7 @@ func TestAStackOverflowIsNamedAndGotPastWithSkip(t *testing.T) {
 	}
 	r.finish()
 	r.expectNoDivergence(r.IDs()...)
+	r.awaitOutput(1, "left out the callback at position "+position+"(?s:.*)--skip is not needed")
 }
 
 func TestAHungMemberIsNamedAndTheOthersCarryOn(t *testing.T) {

@@ -63,7 +63,8 @@ func TestReplayChecksShowsAndSavesHistoryWithoutChangingIt(t *testing.T) {
 	r.expectReplay(nil, 0, "Replayed 15 callbacks.*1 of them panicked.*outputs match the recorded hashes", dir)
 	r.expectReplay([]string{feeVariable + "=1"}, 1, `\n4 .* "move"\n +reply.*differ from the recorded ones, first at position 4`, dir)
 	r.expectReplay(nil, 0, `^7 [^\n]*"move"\n +reply to session 1: "4 [^\n]*\n8 .*\n9 [^\n]*"panic all"\n +OnSessionMessage is left out[^\n]*\n +error "PANIC"[^\n]*\nReplayed 8 `,
-		dir, "--until", "8", "--around", "1", "--write", saved)
+		dir, "--until", "8", "--around", "1")
+	r.expectReplay(nil, 0, `\n8 [^\n]*\n[^\n]*\nReplayed 8 .*The 1 after that were not checked`, dir, "--until", "8", "--write", saved)
 	r.expectReplay(nil, 1, "exists", dir, "--write", saved)
 	r.expectReplay(nil, 1, "not in this history, which ends at position 15", dir, "--until", "99")
 	r.expectReplay(nil, 1, "not in this history, which begins with a snapshot at position 8", saved, "--until", "3")

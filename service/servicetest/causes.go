@@ -5,7 +5,7 @@ type cause struct{ why, remedy string }
 
 func (c *cause) String() string { return "likely cause: " + c.why + "\nwhat to do: " + c.remedy }
 
-const orDerived = "\n  If the field is a cache, or only feeds logs, tag it `lockstep:\"derived\"`."
+const orDerived = "\n  If the field is a cache or scratch space, or only feeds logs, tag it `lockstep:\"derived\"`."
 
 var (
 	wallClock = &cause{
