@@ -78,6 +78,10 @@ func (c *Client) setOutage(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.outage, c.refusal = err, nil
+	if refusal, ok := errors.AsType[*conn.Refusal](err); ok && refusal.Status == conn.StatusDiskFull {
+		c.refusal = fmt.Errorf("%w: %s", ErrDiskFull, refusal.Reason)
+		c.announceChange()
+	}
 }
 
 // connect opens or resumes the session at the leader. Its errors are final.
@@ -149,6 +153,7 @@ func (c *Client) resume(welcome *fb.WelcomeT) error {
 	c.requests.TrimTo(welcome.RequestsReceived)
 	c.results = outbox.NewInbox(welcome.ResultsOffset, nil)
 	c.sent, c.credit, c.reack, c.outage = welcome.RequestsReceived, 0, c.acked.count > 0, nil
+	c.refusal = nil // a notice follows, if it still holds
 	for _, s := range c.streams {
 		if s.read > 0 {
 			c.noteRead(s, 0)

@@ -135,8 +135,8 @@ func (c Config) checked() (_ Config, err error) {
 		return c, fmt.Errorf("the clock skew limit of %v is out of range: choose at least 1s", c.MaxClockSkew)
 	case c.HangTimeout < 100*time.Millisecond:
 		return c, fmt.Errorf("the hang timeout of %v is out of range: choose at least 100ms", c.HangTimeout)
-	case c.MinFreeDisk < 0:
-		return c, fmt.Errorf("a disk reserve of %d bytes is out of range: choose a size above zero", c.MinFreeDisk)
+	case c.MinFreeDisk < 0 || c.MinFreeDisk > 1<<50:
+		return c, fmt.Errorf("a disk reserve of %d bytes is out of range: choose from 1 byte to 1 PiB", c.MinFreeDisk)
 	case len(c.Members) > membership.MaxMembers:
 		return c, fmt.Errorf("%d members are past the limit of %d", len(c.Members), membership.MaxMembers)
 	case c.SnapshotAfter < 4<<10 || c.SnapshotAfter > 1<<40:

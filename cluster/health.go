@@ -128,6 +128,21 @@ func (n *Node) watchDisk(m *member) {
 	}
 }
 
+// tooFewHaveRoom reports whether no leader could take messages, for want of a majority with room.
+func (n *Node) tooFewHaveRoom() bool {
+	voters, self := n.peers.Voters()
+	low := 0
+	if self && n.disk.State().Low {
+		low++
+	}
+	for listed, report := range n.peers.All() {
+		if listed.Voter && report.Reachable && report.Disk.Low {
+			low++
+		}
+	}
+	return low > 0 && voters-low <= voters/2
+}
+
 // diskRefusal says why a leader takes no messages, or is empty.
 func (n *Node) diskRefusal() string {
 	if state := n.disk.State(); state.Low {

@@ -84,6 +84,8 @@ func (n *Node) vet(m *member, request conn.Request) *conn.Refusal {
 		return conn.Refusef(conn.StatusNoGroup, "the cluster has no group %.40q", request.Group)
 	case isRaft(request.Endpoint) && request.Replica != m.replicaID:
 		return conn.Refusef(conn.StatusNotReady, "this is replica %d, not %d", m.replicaID, request.Replica)
+	case request.Endpoint == conn.Session && !m.ingress.Leading() && n.tooFewHaveRoom():
+		return conn.Refusef(conn.StatusDiskFull, "%s", n.diskRefusal())
 	case (request.Endpoint == conn.Session || request.Endpoint == conn.Query) && !m.ingress.Leading():
 		return n.notLeading(m)
 	case request.Endpoint == conn.StaleQuery && (m.replica.Unsound() != nil || m.replica.Hang() != nil):

@@ -44,10 +44,11 @@ const (
 )
 
 // The statuses with which a member refuses an upgrade. A client tries again
-// after the first two.
+// after the first three.
 const (
 	StatusNotReady      = http.StatusServiceUnavailable
 	StatusNotLeader     = http.StatusMisdirectedRequest
+	StatusDiskFull      = http.StatusInsufficientStorage
 	StatusTooMany       = http.StatusTooManyRequests
 	StatusOtherCluster  = http.StatusConflict
 	StatusOtherProtocol = http.StatusUpgradeRequired
@@ -85,7 +86,9 @@ type Refusal struct {
 func (r *Refusal) Error() string { return r.Reason }
 
 // Temporary reports whether the refusal is part of a cluster's ordinary life.
-func (r *Refusal) Temporary() bool { return r.Status == StatusNotReady || r.Status == StatusNotLeader }
+func (r *Refusal) Temporary() bool {
+	return r.Status == StatusNotReady || r.Status == StatusNotLeader || r.Status == StatusDiskFull
+}
 
 // Refusef returns a refusal with a formatted reason.
 func Refusef(status int, format string, args ...any) *Refusal {

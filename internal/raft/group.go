@@ -122,8 +122,11 @@ func (g *Group) Snapshot(compactTo uint64, keepLast bool) error {
 		g.Stored.keep(kept)
 	}
 	option := dragonboat.SnapshotOption{OverrideCompactionOverhead: compactTo > 0, CompactionIndex: compactTo}
+	g.adapter.failedWrite.Store(nil)
 	request, err := g.engine.RequestSnapshot(g.id, option, snapshotTimeout)
-	err = await(g.halted, request, err)
+	if err = await(g.halted, request, err); err != nil {
+		g.adapter.saveError.CompareAndSwap(nil, g.adapter.failedWrite.Load())
+	}
 	// With no new entry dragonboat does not try again, so the last failure stands.
 	if cause := g.adapter.saveError.Load(); cause != nil {
 		return *cause

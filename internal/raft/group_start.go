@@ -36,6 +36,7 @@ type GroupConfig struct {
 // By then the group has state on disk, so later starts may say Existing.
 func (h *Host) StartGroup(ctx context.Context, cfg GroupConfig) (_ *Group, err error) {
 	defer recoverAsError(&err)
+	defer h.running.Store(true)
 	stored := &Stored{log: h.store.Store, layout: h.layout, groupID: cfg.ID, replicaID: h.config.ReplicaID}
 	founders := map[uint64]string{}
 	for _, id := range cfg.Founders {
@@ -58,7 +59,7 @@ func (h *Host) StartGroup(ctx context.Context, cfg GroupConfig) (_ *Group, err e
 		halted:  h.halted,
 		id:      cfg.ID,
 		session: h.engine.GetNoOPSession(cfg.ID),
-		adapter: &adapter{state: cfg.State, backlog: &h.backlog, stored: stored},
+		adapter: &adapter{state: cfg.State, backlog: &h.backlog, stored: stored, failedWrite: &h.failedWrite},
 	}
 	err = h.engine.StartConcurrentReplica(founders, joiner,
 		func(uint64, uint64) sm.IConcurrentStateMachine { return g.adapter },

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/lni/dragonboat/v4"
@@ -62,6 +63,10 @@ type Host struct {
 	leaders   leaderListener
 	backlog   backlog
 	halted    context.Context
+
+	running, withdrawn atomic.Bool
+	saidFull           time.Time             // guarded by the log, whose writers take turns
+	failedWrite        atomic.Pointer[error] // of a snapshot
 }
 
 // leaderListener only signals, since Raft waits for it.
@@ -82,6 +87,7 @@ func StartHost(cfg Config) (_ *Host, err error) {
 	if err != nil {
 		return nil, err
 	}
+	log.AwaitRoom = h.awaitDisk
 	halted, halt := context.WithCancelCause(context.Background())
 	h.halted, h.store = halted, &store{Store: log, layout: h.layout, backlog: &h.backlog, synced: cfg.Synced, halt: func(err error) {
 		halt(err)
@@ -98,7 +104,7 @@ func StartHost(cfg Config) (_ *Host, err error) {
 		MaxSendQueueSize:  maxSendQueueSize,
 		Expert: config.ExpertConfig{
 			LogDBFactory:     storeFactory{h.store},
-			FS:               snapshotFS{vfs.Default},
+			FS:               snapshotFS{vfs.Default, &h.failedWrite},
 			TransportFactory: h.transport,
 			Engine:           config.EngineConfig{ExecShards: 1, CommitShards: 1, ApplyShards: 1, SnapshotShards: 2, CloseShards: 1},
 		},
@@ -125,7 +131,25 @@ func (h *Host) Refuse(refusing bool) { h.backlog.refusing.Store(refusing) }
 
 // Withdraw cuts the member off from the others, so that they carry on without
 // it at once. Its groups can still take snapshots.
-func (h *Host) Withdraw() { h.transport.Stop() }
+func (h *Host) Withdraw() {
+	h.withdrawn.Store(true)
+	h.transport.Stop()
+}
+
+// awaitDisk holds Raft still, as a stalled disk would, when another program has
+// taken the last of the room. A host that has yet to start, or is stopping, fails instead.
+func (h *Host) awaitDisk(full error) bool {
+	const retryInterval, sayInterval = 50 * time.Millisecond, time.Minute
+	if !h.running.Load() || h.withdrawn.Load() {
+		return false
+	}
+	if time.Since(h.saidFull) > sayInterval {
+		h.saidFull = time.Now()
+		h.config.Log.Warn().Err(full).Msg("the log waits for room on the disk: free some space")
+	}
+	time.Sleep(retryInterval)
+	return true
+}
 
 // Close stops every group. Call it once, when nothing uses them any more.
 func (h *Host) Close() error {

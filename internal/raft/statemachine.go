@@ -34,6 +34,8 @@ type adapter struct {
 	backlog   *backlog
 	stored    *Stored
 	saveError atomic.Pointer[error] // why the last snapshot was aborted
+	// failedWrite is also set by the writes that dragonboat makes after SaveSnapshot.
+	failedWrite *atomic.Pointer[error]
 }
 
 func (a *adapter) Update(entries []sm.Entry) ([]sm.Entry, error) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	pb "github.com/lni/dragonboat/v4/raftpb"
@@ -91,12 +92,20 @@ func (r *receiver) receiveMessages(encoded []byte) error {
 
 func replicates(m pb.Message) bool { return m.Type == pb.Replicate }
 
-func (t *Transport) receiveChunk(encoded []byte) error {
+// receiveChunk begins no snapshot where there is no room for entries. The leader offers it again.
+func (t *Transport) receiveChunk(encoded []byte) (err error) {
+	defer func() {
+		if failure := recover(); failure != nil { // dragonboat has removed the file that it could not write
+			reason, _, _ := strings.Cut(fmt.Sprint(failure), "\n")
+			err = errors.New(reason)
+			t.log.Warn().Err(err).Msg("a snapshot from the leader cannot be stored")
+		}
+	}()
 	var chunk pb.Chunk
 	if err := chunk.Unmarshal(encoded); err != nil {
 		return err
 	}
-	if !t.onChunk(chunk) {
+	if chunk.ChunkId == 0 && !t.awaitRoom(0, maxRoomWait) || !t.onChunk(chunk) {
 		return fmt.Errorf("chunk %d of snapshot %d was refused", chunk.ChunkId, chunk.Index)
 	}
 	if chunk.IsLastChunk() {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"syscall"
 
 	"github.com/lni/dragonboat/v4/raftio"
 
@@ -23,6 +24,10 @@ var (
 // Store is an open log. It is safe for concurrent use. The caller keeps other
 // processes out of its directory.
 type Store struct {
+	// AwaitRoom, if set before the first write, is called when the disk has no room for one.
+	// It waits a while, and reports whether to try again. Otherwise the write fails.
+	AwaitRoom func(full error) bool
+
 	disk  disk
 	sizes sizes
 
@@ -107,7 +112,8 @@ func (s *Store) writeBatch(records []record) error {
 	}
 	seg, sectors := s.active(), s.sized(size)
 	encodeBatch(sectors, seg.number, records, &s.scratch)
-	if err := seg.file.writeSynced(sectors, seg.end); err != nil {
+	// A file that could not grow is written whole again, so nothing rests on the failed attempt.
+	if err := s.withRoom(func() error { return seg.file.writeSynced(sectors, seg.end) }); err != nil {
 		return fmt.Errorf("cannot write to %s: %w", s.disk.path(seg.name()), err)
 	}
 	offset := payloadAt(seg.end) + batchHeaderSize
@@ -122,13 +128,24 @@ func (s *Store) writeBatch(records []record) error {
 	return nil
 }
 
+func (s *Store) withRoom(write func() error) error {
+	for {
+		if err := write(); !errors.Is(err, syscall.ENOSPC) || s.AwaitRoom == nil || !s.AwaitRoom(err) {
+			return err
+		}
+	}
+}
+
 func (s *Store) active() *segment { return s.used[len(s.used)-1] }
 
 // roll moves on to the next segment, and returns the records that must start it.
 func (s *Store) roll() ([]record, error) {
 	for len(s.unused) < minUnused && s.err == nil {
 		s.mu.Unlock()
-		_, err := s.keepUp()
+		err := s.withRoom(func() error {
+			_, err := s.keepUp()
+			return err
+		})
 		if s.mu.Lock(); err != nil {
 			return nil, err
 		}
