@@ -161,7 +161,7 @@ func (n *Node) becomeReference(m *member) (admin.Position, error) {
 	if _, voter := n.peers.Voters(); !voter {
 		return admin.Position{}, errors.New("it is not a voter, so it cannot lead the others: pick a voter")
 	}
-	if sound := n.soundVoter(); sound != 0 && m.replica.Fenced() {
+	if sound := n.soundVoter(m); sound != 0 && m.replica.Fenced() {
 		return admin.Position{}, fmt.Errorf("member %d is not fenced, so it is the reference, and the others heal from it", sound)
 	}
 	err := m.guard.Reinstate()

@@ -58,16 +58,21 @@ func (n *Node) divergenceAlarms(m *member) (alarms []string) {
 			alarms = append(alarms, report.Incident.Describe(listed.ID)+untilCleared)
 		}
 	}
-	if m.replica.Fenced() && n.soundVoter() == 0 {
+	if n.introduction().Disputing {
+		alarms = append(alarms, "this member's outputs differ from the leader's, and neither has been fenced yet")
+	}
+	if m.replica.Fenced() && n.soundVoter(m) == 0 {
 		alarms = append(alarms, "only fenced members can be reached: start a sound one, or pick one with 'lockstep reference ID'")
 	}
 	return alarms
 }
 
-// soundVoter returns another voter that is running and not fenced, or 0.
-func (n *Node) soundVoter() uint64 {
+// soundVoter returns another voter that is running and not fenced, or 0. One that
+// may need a snapshot which this member cannot send does not count.
+func (n *Node) soundVoter(m *member) uint64 {
 	for listed, report := range n.peers.All() {
-		if listed.Voter && isRunning(report) && !report.Fenced {
+		stranded := report.Position < m.replica.Progress().Snapshot.Position && !m.guard.MaySendSnapshot()
+		if listed.Voter && isRunning(report) && !report.Fenced && !stranded {
 			return listed.ID
 		}
 	}

@@ -63,19 +63,28 @@ func (n *Node) heard(other membership.Candidate) {
 	if m := n.member.Load(); m != nil && other.Disputing {
 		m.guard.Wake()
 	}
-	if self := n.candidate(); self.Founding != nil && other.Founding != nil && other.Roster != nil &&
-		other.Roster.Version > self.Roster.Version && other.Founding.ClusterID() == self.Founding.ClusterID() {
+	self := n.candidate()
+	if self.Founding == nil || other.Founding == nil || other.Roster == nil {
+		return
+	}
+	listed, _ := other.Roster.ByID(self.Member)
+	switch ours := other.Founding.ClusterID() == self.Founding.ClusterID(); {
+	case ours && other.Roster.Version > self.Roster.Version:
 		n.learn(other.Roster)
+	case !ours && listed.Address == self.Address && len(self.Roster.Members) == 1 && self.Restored == "":
+		n.stop(fmt.Errorf("this member has founded a cluster by itself, but cluster %s counts it as its member %d: "+
+			"to join that, start it on an empty directory with the others in --members", other.Founding.ClusterID(), self.Member))
 	}
 }
 
 // roster takes in the roster that the replica has applied, and returns the latest known.
 func (n *Node) roster(m *member) *membership.Roster {
-	if encoded := m.replica.Progress().Roster; encoded != "" && encoded != *m.learnt.Load() {
+	// Until its first entry, a restored cluster's replica has the old cluster's.
+	if at := m.replica.Progress(); at.Roster != "" && at.ClusterID == m.clusterID && at.Roster != *m.learnt.Load() {
 		var roster membership.Roster
-		if json.Unmarshal([]byte(encoded), &roster) == nil && m.replica.Progress().ClusterID == m.clusterID {
+		if json.Unmarshal([]byte(at.Roster), &roster) == nil {
 			n.learn(&roster)
-			m.learnt.Store(&encoded)
+			m.learnt.Store(new(at.Roster))
 		}
 	}
 	return n.candidate().Roster
@@ -112,6 +121,13 @@ func (n *Node) loadBackup(ctx context.Context) error {
 
 // join waits until the node's empty directory can found a cluster or join one, and does.
 func (n *Node) join(ctx context.Context) error {
+	if len(n.config.Members) == 1 { // it has nobody to ask, so a cluster that it founded and that grew must call
+		select {
+		case <-time.After(2 * peers.MaxRetryInterval):
+		case <-ctx.Done():
+			return nil
+		}
+	}
 	var logged string
 	for since := time.Now(); ; {
 		cluster, waiting := membership.Decide(n.candidate(), n.peers.Candidates(), n.config.Members)

@@ -149,7 +149,7 @@ func (n *Node) dialReplica(ctx context.Context, m *member, replicaID uint64, end
 	if !ok {
 		return nil, fmt.Errorf("replica %d is not in the roster", replicaID)
 	}
-	if endpoint == conn.RaftSnapshot && m.replica.Unsettled() != nil {
+	if endpoint == conn.RaftSnapshot && !m.guard.MaySendSnapshot() {
 		return nil, errors.New("this member's snapshot may not be sound")
 	}
 	request := conn.Request{Endpoint: endpoint, ClusterID: m.clusterID, From: n.config.ID, Replica: replicaID}

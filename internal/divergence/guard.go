@@ -86,6 +86,17 @@ func NewGuard(config Config) (*Guard, error) {
 // Incident returns the divergence that has not been cleared, or nil.
 func (g *Guard) Incident() *Incident { return g.shown.Load().Incident }
 
+// MaySendSnapshot reports whether the stored snapshot is fit for another member.
+// That of a fenced one is if it is from before the divergence, and may be all
+// that lets a sound member catch up.
+func (g *Guard) MaySendSnapshot() bool {
+	incident := g.Incident()
+	if !g.config.Replica.Fenced() {
+		return g.config.Replica.Unsound() == nil
+	}
+	return incident != nil && g.config.Replica.Progress().Snapshot.Position < incident.Span.First
+}
+
 // Wake says that there may be news.
 func (g *Guard) Wake() { g.wake.Notify() }
 
@@ -113,6 +124,9 @@ func (g *Guard) step(ctx context.Context) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.config.Replica.Fenced() {
+		if cause := g.config.Replica.TakeUnrepeatable(); cause != nil {
+			return g.fence(cause.Span)
+		}
 		g.heal(ctx)
 		return nil
 	}

@@ -89,3 +89,27 @@ func (a *auditor) compare(entry *fb.EntryT) {
 		a.Disputing, a.disputedTerm = true, entry.Term
 	}
 }
+
+// Succeed gives m, which has been rebuilt up to the entry in which old panicked,
+// old's audit. It fails with an [*Unrepeatable] if their outputs differ.
+func (m *Machine) Succeed(old *Machine) error {
+	before, now := old.audit.recent[m.entries%uint64(len(old.audit.recent))], m.checkpoint()
+	switch {
+	case m.entries != old.entries-1: // a later snapshot has come from the leader
+		return nil
+	case before.Hash == now.Hash:
+		m.audit = old.audit
+		return nil
+	case m.audit.Disputing:
+		return &Unrepeatable{m.audit.Dispute.Span}
+	default:
+		return &Unrepeatable{Span{First: m.audit.Agreed + 1, Last: max(before.Position, now.Position)}}
+	}
+}
+
+// Unrepeatable means that a rebuild made other outputs than the service had made before.
+type Unrepeatable struct{ Span Span }
+
+func (u *Unrepeatable) Error() string {
+	return fmt.Sprintf("the service is not deterministic, or its snapshot is incomplete: rebuilt after a panic, its outputs differ %v", u.Span)
+}

@@ -164,7 +164,7 @@ func (i Identity) consistent() bool {
 		return false
 	}
 	if i.Founding == nil {
-		return i.ClusterID == "" && len(i.Groups) == 0
+		return i.ClusterID == "" && i.Roster == nil && len(i.Groups) == 0
 	}
 	if i.Roster == nil || i.Replica == 0 || i.ClusterID != i.Founding.ClusterID() {
 		return false

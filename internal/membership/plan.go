@@ -7,11 +7,13 @@ type Sight struct {
 	Incarnation string
 	// Empty means that it belongs to no cluster yet.
 	Empty bool
+	// Stalled means that it answers, but cannot store the log.
+	Stalled bool
 }
 
-// Up reports whether the member's own replica answers.
+// Up reports whether the member's own replica is at work.
 func (s Sight) Up(m Member) bool {
-	return s.Address != "" && !s.Empty && s.Incarnation == m.Incarnation
+	return s.Address != "" && !s.Empty && !s.Stalled && s.Incarnation == m.Incarnation
 }
 
 // Step is one thing for the leader to do. Exactly one field is set.

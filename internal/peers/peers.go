@@ -18,6 +18,8 @@ const (
 	pollInterval = time.Second
 	// retryInterval is for a member that is not there or not ready.
 	retryInterval = 50 * time.Millisecond
+	// MaxRetryInterval is how soon a member that comes back is called.
+	MaxRetryInterval = 200 * time.Millisecond
 	// pollTimeout also bounds the error of a clock reading, to half of it.
 	pollTimeout = time.Second
 )
@@ -152,7 +154,7 @@ func (s *Set) keepFresh(ctx context.Context, p *peer) {
 		if failures++; s.refresh(ctx, p) {
 			failures = 0
 		} else {
-			wait = min(retryInterval*time.Duration(1+failures/20), pollInterval)
+			wait = min(retryInterval*time.Duration(1+failures/20), MaxRetryInterval)
 		}
 		select {
 		case <-time.After(wait):

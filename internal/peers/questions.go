@@ -78,7 +78,10 @@ func (s *Set) See(m membership.Member) membership.Sight {
 		return membership.Sight{}
 	}
 	// A directory with a backup in it is meant for another cluster.
-	return membership.Sight{Address: report.Via, Incarnation: report.Incarnation, Empty: report.Founding == nil && report.Restored == ""}
+	return membership.Sight{
+		Address: report.Via, Incarnation: report.Incarnation, Empty: report.Founding == nil && report.Restored == "",
+		Stalled: !report.Running || report.Hung || report.Disk.Low,
+	}
 }
 
 // Voters is their number in the cluster, and whether this member is one.
@@ -133,6 +136,9 @@ func (s *Set) Problems() (problems []string) {
 		}
 	}
 	if self := s.config.Self(); self.Roster != nil {
+		if len(self.Members) == 1 && len(v.peers) > 0 {
+			problems = append(problems, "this member's list names only itself, so on an empty directory it could found a second cluster: list the others in --members at its next start")
+		}
 		if lost := self.Roster.LostMajority(s.reachable()); lost != "" {
 			problems = append(problems, lost)
 		}

@@ -30,8 +30,8 @@ type Config struct {
 	ScratchDir string
 }
 
-// Runner owns a machine, and replaces it as needed. After an error the machine
-// must not be used. It is not safe for concurrent use.
+// Runner owns a machine, and replaces it as needed. After an error other than
+// [machine.Unrepeatable] the machine must not be used. It is not safe for concurrent use.
 type Runner struct {
 	// Machine reflects the log up to Index, and perhaps further.
 	Machine *machine.Machine
@@ -42,6 +42,7 @@ type Runner struct {
 	LeftOut uint64
 
 	config Config
+	given  []uint64 // the part of the skip list that does not come from panics
 	// nearer is a state later than History's, which spares the next rebuild most of the log.
 	nearer *Scratch
 	// The cost of a rebuild, in bytes: of the last state loaded, and of the log before it.
@@ -54,7 +55,7 @@ func New(config Config) (*Runner, error) {
 	if config.Controls.Running == nil {
 		config.Controls.Running = new(uint64)
 	}
-	r := &Runner{config: config}
+	r := &Runner{config: config, given: slices.Clone(config.Controls.Skip)}
 	return r, r.Load(0, nil)
 }
 
@@ -111,7 +112,11 @@ func (r *Runner) apply(entry []byte, replaying bool) (accepted bool, err error) 
 // undo rebuilds up to the entry before, and runs this one again, until it has no panic left.
 func (r *Runner) undo(index uint64, entry []byte, err error) (accepted bool, _ error) {
 	for r.leaveOut(err) {
-		if err = r.Rebuild(index - 1); err != nil {
+		spoilt := r.Machine
+		if err = r.Rebuild(index - 1); err == nil {
+			err = r.Machine.Succeed(spoilt)
+		}
+		if err != nil {
 			return false, fmt.Errorf("cannot undo a panic: %w", err)
 		}
 		r.keepNearer()
@@ -202,9 +207,14 @@ func (r *Runner) setNearer(state *Scratch) {
 
 // Adopt replaces the machine with another replica's state, which it then owns.
 func (r *Runner) Adopt(state *Scratch, last uint64) error {
+	r.ForgetPanics()
 	r.setNearer(state)
 	return r.Rebuild(last)
 }
+
+// ForgetPanics goes with a state from another replica, in whose history the same
+// positions may be other callbacks.
+func (r *Runner) ForgetPanics() { r.config.Controls.Skip = slices.Clone(r.given) }
 
 // Stored says that History now has a state of this machine's at index or later.
 func (r *Runner) Stored(index uint64) {

@@ -54,6 +54,10 @@ func (r *Replica) Fence() {
 // Fenced reports whether the replica waits for Adopt or Reinstate.
 func (r *Replica) Fenced() bool { return r.fenced.Load() }
 
+// TakeUnrepeatable returns, once, why the replica has fenced itself after a panic. Members
+// that all lose the same state in a rebuild agree with each other, so no vote would find that.
+func (r *Replica) TakeUnrepeatable() *machine.Unrepeatable { return r.unrepeatable.Swap(nil) }
+
 // Adopt ends the fence with another member's state, which the replica then owns.
 func (r *Replica) Adopt(state *rebuild.Scratch) error {
 	return r.unfence(func() error {

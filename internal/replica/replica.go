@@ -60,16 +60,17 @@ type Replica struct {
 	watchers   map[service.SessionID][]signal.Signal // several while connections overlap
 
 	// These are read without mu, which a slow service may hold for long.
-	progress  atomic.Pointer[Progress]
-	snapshot  atomic.Pointer[Snapshot]
-	written   atomic.Pointer[Progress] // as of the last snapshot written
-	verified  atomic.Pointer[Verified]
-	failed    atomic.Bool
-	fenced    atomic.Bool
-	upheld    atomic.Pointer[machine.Dispute]
-	reading   atomic.Uint64 // the number of the use in progress, or 0
-	hang      atomic.Pointer[Hang]
-	attention signal.Signal
+	progress     atomic.Pointer[Progress]
+	snapshot     atomic.Pointer[Snapshot]
+	written      atomic.Pointer[Progress] // as of the last snapshot written
+	verified     atomic.Pointer[Verified]
+	failed       atomic.Bool
+	unrepeatable atomic.Pointer[machine.Unrepeatable]
+	fenced       atomic.Bool
+	upheld       atomic.Pointer[machine.Dispute]
+	reading      atomic.Uint64 // the number of the use in progress, or 0
+	hang         atomic.Pointer[Hang]
+	attention    signal.Signal
 }
 
 // New returns an empty replica.
@@ -145,7 +146,9 @@ func (r *Replica) Apply(index uint64, entry []byte) bool {
 	}
 	started, before, last := time.Now(), r.runner.Machine, r.progress.Load()
 	accepted, err := r.runner.Apply(index, entry, index <= r.atStart.Committed)
-	if errors.Is(err, machine.ErrNoOrigin) {
+	unrepeatable, _ := errors.AsType[*machine.Unrepeatable](err)
+	if unrepeatable != nil || errors.Is(err, machine.ErrNoOrigin) {
+		r.unrepeatable.Store(unrepeatable)
 		r.Fence()
 	} else if err != nil {
 		r.stop(err)

@@ -25,6 +25,8 @@ const (
 type bank struct {
 	Balances map[int]int
 	Moves    int
+
+	tally int // left out of the snapshot
 }
 
 func newBank() service.ClusteredService { return &bank{Balances: map[int]int{}} }
@@ -40,6 +42,9 @@ func (b *bank) OnSessionMessage(c service.Cluster, _ service.Session, msg []byte
 	switch {
 	case verb == "move":
 		return b.move(c, func() {}), nil
+	case verb == "tally":
+		b.tally++
+		return fmt.Append(nil, b.tally), nil
 	case verb == "later":
 		c.Timers().Schedule(c.Time(), nil)
 	case verb == "unlucky" && b.Moves > 0:
@@ -52,6 +57,10 @@ func (b *bank) OnSessionMessage(c service.Cluster, _ service.Session, msg []byte
 		b.move(c, func() { b.Moves = recurse(0) })
 	case verb == "hang":
 		b.move(c, func() { select {} })
+	case verb == "timers": // its positions run ahead, and each panics
+		for range 5 {
+			c.Timers().Schedule(c.Time(), nil)
+		}
 	case verb == "diverge": // the replies grow longer too
 		for account := range accounts {
 			b.Balances[account] += 1e12

@@ -22,9 +22,10 @@ func TestADivergedMemberIsHealedAndLaterLeadersHaveTheMajoritysState(t *testing.
 		message  string
 		onLeader bool
 	}{
-		"follower":              {"diverge", false},
-		"leader":                {"diverge", true},
-		"follower alone panics": {"panic", false},
+		"follower": {"diverge", false},
+		"leader":   {"diverge", true},
+		"leader, with panics at positions still to come": {"timers", true},
+		"follower alone panics":                          {"panic", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, 3, "--snapshot-after=1MiB")
@@ -136,6 +137,40 @@ func TestWhenOnlyFencedMembersRemainTheOperatorPicksOne(t *testing.T) {
 	if state := r.settle(); !strings.HasPrefix(state, "-4 4 ") {
 		t.Fatalf("the state is %s", state)
 	}
+}
+
+func TestARebuildThatLosesStateIsNotOutvotedIntoTheTruth(t *testing.T) {
+	r := newRig(t, 3)
+	r.must(r.call("tally"))
+	for _, id := range r.IDs() {
+		r.eventually("it has a snapshot without the tally", func() bool {
+			taken, _ := admin.Snapshot.Call(r.ctx, r.rpc, r.Addresses[id-1], admin.Target{})
+			return taken.Position >= 4
+		})
+	}
+	r.must(r.call("tally"))
+	go r.call("panic all") //nolint:errcheck // nobody answers
+	for _, id := range r.IDs() {
+		r.eventually("all are fenced", func() bool { return r.status(id).Fenced && r.status(id).Incident != nil })
+	}
+}
+
+func TestADivergedMemberAndOneFarBehindDoNotStallTheCluster(t *testing.T) {
+	r := newRig(t, 3, "--snapshot-after=64KiB")
+	leader := r.leader()
+	odd, behind := r.others(leader)[0], r.others(leader)[1]
+	r.Kill(behind)
+	r.move(200)
+	r.must(r.call("diverge " + strconv.Itoa(odd)))
+	r.move(3)
+	r.Kill(leader)
+	r.start(behind)
+	r.eventually("the dispute is settled", func() bool { return r.status(odd).Leader != 0 && !r.status(odd).Disputing })
+	r.eventually("the cluster goes on, or needs its operator", func() bool {
+		_, _ = admin.Reference.Call(r.ctx, r.rpc, r.Addresses[odd-1], admin.Target{})
+		return r.status(behind).Position > 200 && !r.status(odd).Fenced
+	})
+	r.move(1)
 }
 
 func TestABinaryThatWouldReplayHistoryDifferentlyStopsAndSaysWhere(t *testing.T) {

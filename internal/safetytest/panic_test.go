@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/internal/admin"
 	"github.com/lockstep/lockstep/service"
 )
 
@@ -99,6 +100,10 @@ func TestAHungMemberIsNamedAndTheOthersCarryOn(t *testing.T) {
 			}
 			if status := r.status(hung); r.leader() == hung || !strings.Contains(strings.Join(status.Alarms, ""), position) {
 				t.Fatalf("the hung member says %+v", status)
+			}
+			removal := admin.Change{Action: admin.Remove, Member: uint64(r.others(hung)[0])}
+			if _, err := admin.ChangeMembers.Call(r.ctx, r.rpc, r.Addresses[r.leader()-1], removal); err == nil || !strings.Contains(err.Error(), "lose its majority") {
+				t.Fatalf("removing a healthy member: %v", err)
 			}
 			r.Signal(syscall.SIGTERM, hung)
 			if state := r.Wait(hung); state.ExitCode() != 1 {
