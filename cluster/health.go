@@ -11,6 +11,8 @@ import (
 )
 
 const (
+	untilCleared = "; fix it, and run 'lockstep clear-alarms'"
+
 	healthInterval = time.Second
 	// alarmPatience keeps what passes by itself, such as members starting one
 	// after another, out of the log.
@@ -32,7 +34,7 @@ func (n *Node) alarms(m *member) []string {
 	}
 	progress := m.replica.Progress()
 	if progress.LeftOut > m.clearedPanics.Load() {
-		raise("the service has panicked, or had a callback skipped: the log has the details; fix it, and clear this alarm")
+		raise("the service has panicked, or had a callback skipped: the log has the details%s", untilCleared)
 	}
 	if progress.Suspended {
 		raise("the cluster is suspended: run 'lockstep resume'")
@@ -49,23 +51,28 @@ func (n *Node) alarms(m *member) []string {
 
 func (n *Node) divergenceAlarms(m *member) (alarms []string) {
 	if incident := m.guard.Incident(); incident != nil {
-		alarms = append(alarms, incident.Describe(n.config.ID))
+		alarms = append(alarms, incident.Describe(n.config.ID)+untilCleared)
 	}
 	for listed, report := range n.peers.All() {
 		if report.Incident != nil {
-			alarms = append(alarms, report.Incident.Describe(listed.ID))
+			alarms = append(alarms, report.Incident.Describe(listed.ID)+untilCleared)
 		}
 	}
-	if m.replica.Fenced() && n.soundVoter() == 0 {
+	if n.introduction().Disputing {
+		alarms = append(alarms, "this member's outputs differ from the leader's, and neither has been fenced yet")
+	}
+	if m.replica.Fenced() && n.soundVoter(m) == 0 {
 		alarms = append(alarms, "only fenced members can be reached: start a sound one, or pick one with 'lockstep reference ID'")
 	}
 	return alarms
 }
 
-// soundVoter returns another voter that is running and not fenced, or 0.
-func (n *Node) soundVoter() uint64 {
+// soundVoter returns another voter that is running and not fenced, or 0. One that
+// may need a snapshot which this member cannot send does not count.
+func (n *Node) soundVoter(m *member) uint64 {
 	for listed, report := range n.peers.All() {
-		if listed.Voter && isRunning(report) && !report.Fenced {
+		stranded := report.Position < m.replica.Progress().Snapshot.Position && !m.guard.MaySendSnapshot()
+		if listed.Voter && isRunning(report) && !report.Fenced && !stranded {
 			return listed.ID
 		}
 	}
@@ -124,6 +131,21 @@ func (n *Node) watchDisk(m *member) {
 			return
 		}
 	}
+}
+
+// tooFewHaveRoom reports whether no leader could take messages, for want of a majority with room.
+func (n *Node) tooFewHaveRoom() bool {
+	voters, self := n.peers.Voters()
+	low := 0
+	if self && n.disk.State().Low {
+		low++
+	}
+	for listed, report := range n.peers.All() {
+		if listed.Voter && report.Reachable && report.Disk.Low {
+			low++
+		}
+	}
+	return low > 0 && voters-low <= voters/2
 }
 
 // diskRefusal says why a leader takes no messages, or is empty.

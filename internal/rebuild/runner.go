@@ -30,8 +30,8 @@ type Config struct {
 	ScratchDir string
 }
 
-// Runner owns a machine, and replaces it as needed. After an error the machine
-// must not be used. It is not safe for concurrent use.
+// Runner owns a machine, and replaces it as needed. After an error other than
+// [machine.Unrepeatable] the machine must not be used. It is not safe for concurrent use.
 type Runner struct {
 	// Machine reflects the log up to Index, and perhaps further.
 	Machine *machine.Machine
@@ -42,6 +42,7 @@ type Runner struct {
 	LeftOut uint64
 
 	config Config
+	given  []uint64 // the part of the skip list that does not come from panics
 	// nearer is a state later than History's, which spares the next rebuild most of the log.
 	nearer *Scratch
 	// The cost of a rebuild, in bytes: of the last state loaded, and of the log before it.
@@ -54,7 +55,7 @@ func New(config Config) (*Runner, error) {
 	if config.Controls.Running == nil {
 		config.Controls.Running = new(uint64)
 	}
-	r := &Runner{config: config}
+	r := &Runner{config: config, given: slices.Clone(config.Controls.Skip)}
 	return r, r.Load(0, nil)
 }
 
@@ -80,10 +81,11 @@ func (r *Runner) StateSize() uint64 { return r.stateSize }
 func (r *Runner) Apply(index uint64, entry []byte, replaying bool) (accepted bool, err error) {
 	before := r.Machine.Position()
 	accepted, err = r.apply(entry, replaying)
-	if _, panicked := errors.AsType[*machine.Panic](err); panicked {
+	_, panicked := errors.AsType[*machine.Panic](err)
+	if panicked {
 		started := time.Now()
 		accepted, err = r.undo(index, entry, err)
-		r.config.Log.Info().Dur("took", time.Since(started)).Msg("rebuilt the service without the callback")
+		r.config.Log.Info().Stringer("took", time.Since(started)).Msg("rebuilt the service without the callback")
 	}
 	if err != nil {
 		return false, fmt.Errorf("cannot apply log entry %d: %w", index, err)
@@ -91,7 +93,11 @@ func (r *Runner) Apply(index uint64, entry []byte, replaying bool) (accepted boo
 	r.Index = max(r.Index, index)
 	from, _ := slices.BinarySearch(r.config.Controls.Skip, before+1)
 	to, _ := slices.BinarySearch(r.config.Controls.Skip, r.Machine.Position()+1)
-	r.LeftOut += uint64(max(to-from, 0))
+	for ; from < to; from++ {
+		if r.LeftOut++; !panicked {
+			r.config.Log.Warn().Msgf("left out the callback at position %d, as --skip says", r.config.Controls.Skip[from])
+		}
+	}
 	return accepted, nil
 }
 
@@ -106,7 +112,11 @@ func (r *Runner) apply(entry []byte, replaying bool) (accepted bool, err error) 
 // undo rebuilds up to the entry before, and runs this one again, until it has no panic left.
 func (r *Runner) undo(index uint64, entry []byte, err error) (accepted bool, _ error) {
 	for r.leaveOut(err) {
-		if err = r.Rebuild(index - 1); err != nil {
+		spoilt := r.Machine
+		if err = r.Rebuild(index - 1); err == nil {
+			err = r.Machine.Succeed(spoilt)
+		}
+		if err != nil {
 			return false, fmt.Errorf("cannot undo a panic: %w", err)
 		}
 		r.keepNearer()
@@ -197,9 +207,14 @@ func (r *Runner) setNearer(state *Scratch) {
 
 // Adopt replaces the machine with another replica's state, which it then owns.
 func (r *Runner) Adopt(state *Scratch, last uint64) error {
+	r.ForgetPanics()
 	r.setNearer(state)
 	return r.Rebuild(last)
 }
+
+// ForgetPanics goes with a state from another replica, in whose history the same
+// positions may be other callbacks.
+func (r *Runner) ForgetPanics() { r.config.Controls.Skip = slices.Clone(r.given) }
 
 // Stored says that History now has a state of this machine's at index or later.
 func (r *Runner) Stored(index uint64) {
