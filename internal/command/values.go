@@ -88,8 +88,8 @@ const day = 24 * time.Hour
 func (*Duration) Type() string { return "duration" }
 
 func (d *Duration) String() string {
-	if days := time.Duration(*d) / day; days > 0 && days*day == time.Duration(*d) {
-		return fmt.Sprintf("%dd", int64(days))
+	if value := time.Duration(*d); value > 0 && value%day == 0 {
+		return fmt.Sprintf("%dd", int64(value/day))
 	}
 	return time.Duration(*d).String()
 }

@@ -109,7 +109,7 @@ func (c *Client) ask(ctx context.Context, address string) sighting {
 }
 
 // confirmLeader drops a leader that does not say so itself. The member that answers
-// may remember one that has gone, and a standby does until there is another.
+// may remember one that has gone.
 func confirmLeader(cluster admin.Cluster) admin.Cluster {
 	for i, row := range cluster.Members {
 		if row.ID == cluster.Leader && (row.Status == nil || row.Status.Leader != row.ID) {
