@@ -123,7 +123,7 @@ func TestRecoveringAfterACrashUnderLoadLosesNothing(t *testing.T) {
 	acknowledged := load.Acknowledged()
 	r.Kill(1, 2)
 	stale, survivor := decode[recovered](r, "recover", r.Dir(3), "--dry-run"), decode[recovered](r, "recover", r.Dir(1), "--dry-run")
-	if stale.Survivor.Last >= survivor.Survivor.Last {
+	if a, b := stale.Survivor, survivor.Survivor; a.Last >= b.Last || a.LastTerm > b.LastTerm || b.LastTerm == 0 {
 		t.Fatalf("member 3 died first, but has %+v against %+v", stale.Survivor, survivor.Survivor)
 	}
 	recovery := newRig(t, 1)

@@ -41,7 +41,9 @@ func (t *tool) recoverCommand() *cobra.Command {
 		defer func() { _ = survivor.Close() }() // it was only read
 		if *dryRun {
 			t.describeSurvivor(survivor)
-			return result(&t.output, recovered{Survivor: survivor}, func() {})
+			return result(&t.output, recovered{Survivor: survivor}, func() {
+				t.say("Of several survivors, the best has the highest term, and then the longest log.")
+			})
 		}
 		backup, err := survivor.Recover(cmd.Context(), *file, dirs, t.written)
 		if err != nil {
@@ -63,8 +65,9 @@ func (t *tool) recoverCommand() *cobra.Command {
 }
 
 func (o *output) describeSurvivor(s *backupfile.Survivor) {
-	o.say("Member %d of cluster %s has the log up to entry %d, and knew it to be committed up to entry %d.", s.Member, s.ClusterID, s.Last, s.Committed)
-	o.say("May be lost: whatever the other members acknowledged after entry %d. Nothing here shows how much that is.", s.Last)
+	o.say("Member %d of cluster %s has the log up to entry %d of term %d, and knew it to be committed up to entry %d.",
+		s.Member, s.ClusterID, s.Last, s.LastTerm, s.Committed)
+	o.say("May be lost: acknowledged writes that had not reached this member, all of them after entry %d. Nothing here shows how many.", s.Committed)
 	if s.Last > s.Committed {
 		o.say("May appear though never acknowledged: the messages in entries %d to %d, which are all kept.", s.Committed+1, s.Last)
 	} else {

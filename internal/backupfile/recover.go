@@ -23,6 +23,8 @@ type Survivor struct {
 	// It knew the entries up to Committed to be committed, and has those up to Last.
 	Committed uint64 `json:"committed"`
 	Last      uint64 `json:"last"`
+	// LastTerm is that of the last entry. The best survivor has the highest, and then the highest Last.
+	LastTerm uint64 `json:"lastTerm"`
 
 	dir    string
 	source *replay.Source
@@ -43,7 +45,7 @@ func OpenSurvivor(dir string) (*Survivor, error) {
 	listed, _ := m.Roster.ByReplica(m.Replica)
 	s := &Survivor{
 		Member: m.Member, ClusterID: m.ClusterID, Voter: listed.Voter, Fenced: m.Fenced,
-		Committed: max(m.Committed, m.Snapshot), Last: max(m.Last, m.Snapshot), dir: dir, source: source,
+		Committed: max(m.Committed, m.Snapshot), Last: max(m.Last, m.Snapshot), LastTerm: m.LastTerm, dir: dir, source: source,
 	}
 	if s.Last == 0 {
 		_ = s.Close() // it was only read
