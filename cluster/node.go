@@ -15,11 +15,13 @@ import (
 
 	"github.com/lockstep/lockstep/internal/access"
 	"github.com/lockstep/lockstep/internal/disk"
+	"github.com/lockstep/lockstep/internal/gateway"
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/metrics"
 	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/rpc"
+	"github.com/lockstep/lockstep/route"
 	"github.com/lockstep/lockstep/service"
 )
 
@@ -44,12 +46,14 @@ type Node struct {
 	newService func() service.ClusteredService
 
 	tasks        []LeaderTask
+	mounts       []func(route.Router)
 	checkToken   TokenCheck
 	onDivergence func(string)
 
 	credentials *access.Credentials // nil without TLS
 	rpc         *rpc.Client
 	port        *port
+	gateway     *gateway.Gateway
 	peers       *peers.Set
 	disk        *disk.Watcher
 	metrics     *metrics.Set
@@ -107,6 +111,9 @@ func (n *Node) start(ctx context.Context) error {
 	if n.port, err = listen(n.config, n.credentials, n.log); err != nil {
 		return err
 	}
+	if n.gateway, err = n.newGateway(); err != nil {
+		return err
+	}
 	if n.dir, err = membership.Open(n.config.Dir, n.config.ID); err != nil {
 		return err
 	}
@@ -144,10 +151,11 @@ func (n *Node) work(job func(context.Context) error) {
 	})
 }
 
-// Close stops the node. A leader first hands over, and a snapshot makes the next
-// start quick. It returns what [Node.Err] does, and may be called again.
+// Close stops the node. It first finishes the HTTP requests in progress, a leader hands
+// over, and a snapshot makes the next start quick. It returns what [Node.Err] does, and may be called again.
 func (n *Node) Close() error {
 	n.leave.Do(func() {
+		n.gateway.Drain(n.life)
 		n.stopping.Store(true)
 		if m := n.member.Load(); m != nil && n.termLed(m) != 0 {
 			_, _ = n.requestHandover(n.life, m, 0) // if nobody can take over, there is an election
@@ -197,6 +205,9 @@ func (n *Node) shutDown() {
 func (n *Node) release(takeSnapshot bool) (err error) {
 	if m := n.member.Load(); m != nil {
 		m.host.Withdraw()
+	}
+	if n.gateway != nil {
+		n.gateway.Close()
 	}
 	if n.port != nil {
 		n.port.close()

@@ -32,7 +32,7 @@ func (n *Node) routes() http.Handler {
 	for _, endpoint := range []conn.Endpoint{conn.Session, conn.Query, conn.StaleQuery, conn.RaftMessages, conn.RaftSnapshot} {
 		mux.HandleFunc("GET "+string(endpoint), n.serveUpgrade)
 	}
-	return n.guardFromBrowsers(mux)
+	return n.gateway.Handler(n.port.server, mux, n.guardFromBrowsers)
 }
 
 func (n *Node) serveUpgrade(w http.ResponseWriter, r *http.Request) {

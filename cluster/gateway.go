@@ -1,0 +1,77 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/internal/access"
+	"github.com/lockstep/lockstep/internal/conn"
+	"github.com/lockstep/lockstep/internal/dial"
+	"github.com/lockstep/lockstep/internal/gateway"
+	"github.com/lockstep/lockstep/internal/machine"
+	"github.com/lockstep/lockstep/route"
+	"github.com/lockstep/lockstep/service"
+)
+
+// WithRoutes adds the service's own HTTP routes to the member's port. Start calls mount
+// once, so what it makes belongs to that node. It may be given several times.
+func WithRoutes(mount func(route.Router)) Option {
+	return func(n *Node) { n.mounts = append(n.mounts, mount) }
+}
+
+func (n *Node) newGateway() (*gateway.Gateway, error) {
+	return gateway.New(gateway.Config{
+		Authenticate: func(r *http.Request) (string, error) { return n.authorize(r, access.Client) },
+		Dial:         n.dialFor,
+		QueryStale:   n.queryStale,
+		Members:      n.addresses,
+		TLS:          n.credentials != nil,
+		Connections:  n.port.clients,
+
+		MaxMessageSize: n.config.Limits.MaxMessageSize,
+		MaxSessions:    n.config.Limits.MaxSessions,
+		MaxStreams:     n.config.Limits.MaxStreams,
+		Log:            n.log,
+	}, n.mounts)
+}
+
+// dialFor opens a session that the service sees as the principal's.
+func (n *Node) dialFor(ctx context.Context, principal string) (*client.Client, error) {
+	return client.Dial(ctx, n.addresses(), func(o *dial.Options) {
+		o.TLS, o.From, o.Principal = n.credentials.Dialer(), n.config.ID, principal
+		if m := n.member.Load(); m != nil {
+			o.ClusterID = m.clusterID
+		}
+	})
+}
+
+// queryStale fails as a client's Query does.
+func (n *Node) queryStale(principal string, q []byte) ([]byte, error) {
+	m := n.member.Load()
+	if refusal := n.vet(m, conn.Request{Endpoint: conn.StaleQuery, Group: conn.DefaultGroup}); refusal != nil {
+		return nil, fmt.Errorf("%w: %w", client.ErrNotSent, refusal)
+	}
+	var record []byte
+	unsound := m.replica.Read(func(state *machine.Machine) {
+		if state.Started() {
+			record = state.Query(nil, machine.Caller{Name: principal}, q)
+		}
+	})
+	kind, answer, _, err := wire.CutRecord(record)
+	switch {
+	case unsound != nil || err != nil:
+		err = cmp.Or(unsound, errors.New("the member has not applied the start of the log"))
+	case kind == wire.Reply:
+		return answer, nil
+	default:
+		if err = wire.DecodeError(kind, answer); service.CodeOf(err) != "" {
+			return nil, err
+		}
+	}
+	return nil, fmt.Errorf("%w: %w", client.ErrNotSent, err)
+}
