@@ -11,10 +11,16 @@ import (
 	"github.com/lockstep/lockstep/examples/auction/schema"
 )
 
+// What a new auction has unless it is told otherwise.
+const (
+	defaultDescription = "No description"
+	defaultDuration    = 10 * time.Minute
+)
+
 func addAuctionCommand() *cobra.Command {
-	create := schema.CreateAuctionT{Creator: schema.Initiator, Description: "No description"}
+	create := schema.CreateAuctionT{Creator: schema.Initiator, Description: defaultDescription}
 	start, end := momentValue{typed: "now", moment: after(0)}, momentValue{}
-	duration := 10 * time.Minute
+	duration := defaultDuration
 	cmd := &cobra.Command{
 		Use:   "add-auction NAME [DESCRIPTION]",
 		Short: "Create an auction",

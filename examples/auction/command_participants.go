@@ -7,11 +7,20 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/examples/auction/remote"
+	"github.com/lockstep/lockstep/examples/auction/schema"
 )
 
 type participantRow struct {
 	ID   int64  `json:"id"`
 	Name string `json:"name"`
+}
+
+func newParticipantRows(participants []*schema.ParticipantT) []participantRow {
+	rows := make([]participantRow, len(participants))
+	for i, participant := range participants {
+		rows[i] = participantRow{ID: participant.Id, Name: participant.Name}
+	}
+	return rows
 }
 
 func (r participantRow) cells() []string { return []string{strconv.FormatInt(r.ID, 10), r.Name} }
@@ -42,10 +51,6 @@ func listParticipantsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		rows := make([]participantRow, len(participants))
-		for i, participant := range participants {
-			rows[i] = participantRow{ID: participant.Id, Name: participant.Name}
-		}
-		return printTable(out, []string{"ID", "NAME"}, rows)
+		return printTable(out, []string{"ID", "NAME"}, newParticipantRows(participants))
 	})
 }

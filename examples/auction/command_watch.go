@@ -63,7 +63,7 @@ func follow(ctx context.Context, feed *remote.Feed, out *printer) error {
 	for {
 		event, err := feed.Next(ctx)
 		if err == nil {
-			err = printEvent(out, event)
+			err = out.line(describeEvent(event))
 		}
 		if ctx.Err() != nil {
 			return nil
@@ -74,16 +74,13 @@ func follow(ctx context.Context, feed *remote.Feed, out *printer) error {
 	}
 }
 
-func printEvent(out *printer, event *schema.EventT) error {
+// describeEvent returns an event of a feed for scripts, and for people.
+func describeEvent(event *schema.EventT) (line any, text string) {
 	at := schema.Time(event.Time)
-	switch change := event.Change.Value.(type) {
-	case *schema.AuctionT:
-		row := newAuctionRow(change)
-		return out.line(auctionEvent{"created", at, row}, fmt.Sprintf("%s  auction %d is new: %s", formatTime(at), row.ID, row.offer()))
-	case *schema.UpdateT:
-		row := newUpdateRow(change)
-		return out.line(updateEvent{"updated", at, row}, fmt.Sprintf("%s  auction %d is %s: %s", formatTime(at), row.ID, row.Status, row.standing()))
-	default:
-		return nil
+	if update, ok := event.Change.Value.(*schema.UpdateT); ok {
+		row := newUpdateRow(update)
+		return updateEvent{"updated", at, row}, fmt.Sprintf("%s  auction %d is %s: %s", formatTime(at), row.ID, row.Status, row.standing())
 	}
+	row := newAuctionRow(event.Change.Value.(*schema.AuctionT))
+	return auctionEvent{"created", at, row}, fmt.Sprintf("%s  auction %d is new: %s", formatTime(at), row.ID, row.offer())
 }
