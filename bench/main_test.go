@@ -100,6 +100,7 @@ func TestIdleCPUIsMeasured(t *testing.T) {
 func TestWideMeasuresEachSmallWorkload(t *testing.T) {
 	figures := []string{
 		"call-1/rate", "sessions-100/rate", "large-message-6554/rate", "query-1/rate", "stale-query-1/rate",
+		"echo-32/rate", "tls-echo-32/rate", "lone-32/p50", "tls-lone-32/p50", "gateway-call-1/rate", "gateway-query-1/rate",
 		"topic-100/rate", "auction-100/rate", "timers-100000/fire", "snapshot-100/pause",
 		"restart-100000/time", "restart-100000/replay", "catch-up-200000/time", "idle-catch-up-200000/time",
 	}

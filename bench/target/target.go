@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/bench/rig"
 	"github.com/lockstep/lockstep/cli"
 	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/internal/testcluster"
 	"github.com/lockstep/lockstep/service"
 )
 
@@ -20,6 +21,7 @@ import (
 type Service struct {
 	Role string
 	New  func() service.ClusteredService
+	TLS  bool
 }
 
 // Main is the whole of a node process.
@@ -44,14 +46,25 @@ func Start(ctx context.Context, s Service) (*Target, error) {
 		return nil, err
 	}
 	t := &Target{Rig: r}
-	if err = t.Start(t.IDs()...); err == nil {
-		t.Client, err = client.Dial(ctx, t.Addresses)
-	}
-	if err != nil {
+	if err := t.found(ctx, s); err != nil {
 		defer r.Close()
 		return nil, r.Explain(err)
 	}
 	return t, nil
+}
+
+func (t *Target) found(ctx context.Context, s Service) (err error) {
+	var ofMembers, ofClient string
+	if s.TLS {
+		if ofMembers, ofClient, err = issueCertificates(t.Root); err != nil {
+			return err
+		}
+		t.Cluster = testcluster.New(s.Role, t.Root, rig.Members, "--tls", ofMembers)
+	}
+	if err = t.Start(t.IDs()...); err == nil {
+		t.Client, err = client.Dial(ctx, t.Addresses, client.WithTLS(ofClient))
+	}
+	return err
 }
 
 // With runs a function on a cluster of its own.

@@ -16,9 +16,16 @@ import (
 
 var errWrongReply = errors.New("a reply is wrong")
 
+// sender sends a message or a query, and waits for the reply.
+type sender func(context.Context, []byte) ([]byte, error)
+
+func callerOn(c *client.Client) sender {
+	return func(ctx context.Context, msg []byte) ([]byte, error) { return c.Call(ctx, msg) }
+}
+
 // calls has goroutines share one session, each with one Call in flight.
 func calls(ctx context.Context, t *trial, goroutines int) error {
-	return callThrough(ctx, t, slices.Repeat([]*client.Client{t.Client}, goroutines))
+	return callThrough(ctx, t, slices.Repeat([]sender{callerOn(t.Client)}, goroutines))
 }
 
 // sessions opens count sessions, and keeps one Call in flight on each.
@@ -28,18 +35,22 @@ func sessions(ctx context.Context, t *trial, count int) error {
 		return err
 	}
 	t.recordTime("open", time.Since(started))
-	return callThrough(ctx, t, t.sessions)
+	var senders []sender
+	for _, session := range t.sessions {
+		senders = append(senders, callerOn(session))
+	}
+	return callThrough(ctx, t, senders)
 }
 
-func callThrough(ctx context.Context, t *trial, clients []*client.Client) error {
-	payloads := make([]load.Payloads, len(clients))
+func callThrough(ctx context.Context, t *trial, senders []sender) error {
+	payloads := make([]load.Payloads, len(senders))
 	for i := range payloads {
 		payloads[i] = load.NewPayloads(messageSize)
 	}
 	var total uint64
 	return t.rate(report.MessagesPerSecond, func(d time.Duration) (uint64, error) {
-		count, err := repeat(ctx, len(clients), d, func(ctx context.Context, i int) error {
-			return callEcho(ctx, clients[i], payloads[i].Next())
+		count, err := repeat(ctx, len(senders), d, func(ctx context.Context, i int) error {
+			return senders[i].echo(ctx, payloads[i].Next())
 		})
 		if err != nil {
 			return 0, err
@@ -50,7 +61,11 @@ func callThrough(ctx context.Context, t *trial, clients []*client.Client) error 
 }
 
 func callEcho(ctx context.Context, c *client.Client, msg []byte) error {
-	reply, err := c.Call(ctx, msg)
+	return callerOn(c).echo(ctx, msg)
+}
+
+func (send sender) echo(ctx context.Context, msg []byte) error {
+	reply, err := send(ctx, msg)
 	if err == nil && !bytes.Equal(reply, msg) {
 		return errWrongReply
 	}
@@ -76,6 +91,11 @@ func staleQueries(ctx context.Context, t *trial, goroutines int) error {
 
 // queries has goroutines share one session, each with one Query in flight.
 func queries(ctx context.Context, t *trial, goroutines int, options ...client.QueryOption) error {
+	ask := func(ctx context.Context, q []byte) ([]byte, error) { return t.Client.Query(ctx, q, options...) }
+	return queryThrough(ctx, t, slices.Repeat([]sender{ask}, goroutines))
+}
+
+func queryThrough(ctx context.Context, t *trial, senders []sender) error {
 	const messages = 7
 	if err := load.NewGenerator(t).Burst(ctx, messageSize, messages); err != nil {
 		return err
@@ -85,8 +105,8 @@ func queries(ctx context.Context, t *trial, goroutines int, options ...client.Qu
 	}
 	want := binary.LittleEndian.AppendUint64(nil, messages)
 	return t.rate(report.QueriesPerSecond, func(d time.Duration) (uint64, error) {
-		return repeat(ctx, goroutines, d, func(ctx context.Context, _ int) error {
-			answer, err := t.Client.Query(ctx, nil, options...)
+		return repeat(ctx, len(senders), d, func(ctx context.Context, i int) error {
+			answer, err := senders[i](ctx, nil)
 			if err == nil && !bytes.Equal(answer, want) {
 				return fmt.Errorf("a query returned %x, not %x", answer, want)
 			}
