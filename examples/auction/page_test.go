@@ -79,6 +79,14 @@ func (b tab) submit(form, text string) {
 	b.do(chromedp.WaitEnabled(chromedp.CSS(form+" button")), chromedp.SendKeys(chromedp.CSS(form+" input"), text), chromedp.Click(chromedp.CSS(form+" button")))
 }
 
+// watchBothWays opens the gateway's own watch as text and as binary, and gives the types of the replies.
+const watchBothWays = `Promise.all(["", new Uint8Array()].map((first) => new Promise((resolve) => {
+	const socket = new WebSocket("ws://" + location.host + "/lockstep/watch?topic=auctions", ["lockstep", "bearer.YWRh"]);
+	socket.onopen = () => socket.send(first);
+	socket.onmessage = ({ data }) => resolve(data.constructor.name);
+	socket.onclose = ({ code }) => resolve(code);
+}))).then(String)`
+
 func TestThePageCarriesOnWhenTheLeaderDiesAndThenTheMemberThatServedIt(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
@@ -115,6 +123,9 @@ func TestThePageCarriesOnWhenTheLeaderDiesAndThenTheMemberThatServedIt(t *testin
 	b.await("#auction-2 output", "created auction 2")
 	b.submit("#auction-1 form", "100")
 	b.await("#auction-1 .standing", "<b>Ada</b> leads after 1 bid")
+	kinds, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](watchBothWays, chromedp.EvalAwaitPromise))
+	b.check(err)
+	match(t, kinds, "^String,Blob$")
 
 	leader.kill()
 	b.submit("#auction-1 form", "200")

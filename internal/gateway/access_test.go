@@ -45,21 +45,16 @@ func (*mirror) OnQuery(_ service.View, from service.Caller, _ []byte) ([]byte, e
 func secured(t *testing.T, options ...cluster.Option) (as func(access.Identity) caller) {
 	t.Helper()
 	t.Parallel()
-	check := func(err error) {
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
 	cert, key, err := access.NewAuthority()
-	check(err)
+	check(t, err)
 	authority, err := access.ParseAuthority(cert, key)
-	check(err)
+	check(t, err)
 	issue := func(identity access.Identity) string {
 		content, path := cert, filepath.Join(t.TempDir(), "tls.pem")
 		if identity.Name != "" {
 			content, err = authority.Issue(identity, nil, time.Hour)
 		}
-		check(errors.Join(err, os.WriteFile(path, content, 0o600)))
+		check(t, errors.Join(err, os.WriteFile(path, content, 0o600)))
 		return path
 	}
 	nodes := testnodes.New(t, 1, cluster.Config{TLS: issue(access.Identity{Role: access.Member, Name: "member"})})
@@ -67,7 +62,7 @@ func secured(t *testing.T, options ...cluster.Option) (as func(access.Identity) 
 	nodes.Start(1)
 	return func(identity access.Identity) caller {
 		credentials, err := access.Load(issue(identity))
-		check(err)
+		check(t, err)
 		c := callerOf(t, nodes, 1)
 		c.base, c.client.Transport.(*http.Transport).TLSClientConfig = "https://"+nodes.Addresses[0], credentials.Dialer()
 		return c

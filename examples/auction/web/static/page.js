@@ -75,6 +75,7 @@ function draw({ auction, element }) {
     const shown = find(`.${part}`, element);
     if (shown.textContent !== text) shown.textContent = text; // or a selection would be lost
   }
+  find(".price", element).classList.toggle("long", texts.price.length > 10);
   find("form", element).hidden = status !== "OPEN";
   find("input", element).setAttribute("placeholder", `${auction.price + 1n} or more`);
   element.classList.toggle("leading", String(winner) === actor.value);
