@@ -20,7 +20,7 @@ const (
 	requestTimeout = 10 * time.Second
 	// writeTimeout is how long a reader has to take an answer or a message.
 	writeTimeout = 10 * time.Second
-	// farewell is how long a stopping node waits for sockets and sessions to confirm their close.
+	// farewell is how long a stopping node waits for others to take in that it is.
 	farewell = 250 * time.Millisecond
 	// streamsPerSocket is what [route.Caller] promises.
 	streamsPerSocket = 16
@@ -90,12 +90,17 @@ func (g *Gateway) Handler(server *http.Server, node http.Handler, guard func(htt
 // Drain refuses new requests, ends the sockets, waits for the answers that are owed,
 // and closes the sessions. The member must still be working. ctx cuts it short.
 func (g *Gateway) Drain(ctx context.Context) {
+	started, lively := time.Now(), g.traffic.lively()
 	answered, socketsEnded := g.traffic.stop()
 	g.drain(errStopping)
 	await(ctx, answered, requestTimeout+time.Second)
 	sessionsClosed := g.pool.close()
 	await(ctx, socketsEnded, farewell)
 	await(ctx, sessionsClosed, farewell) // without a leader they expire later
+	if lively {
+		// A request that meets the port's closing has an unknown outcome, and one that is refused has not.
+		await(ctx, nil, farewell-time.Since(started))
+	}
 }
 
 // Close abandons whatever is left.

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"time"
 )
 
 // traffic limits the requests and sockets in progress, and knows when there are none.
@@ -18,7 +19,8 @@ type traffic struct {
 	mu        sync.Mutex
 	stopped   bool
 	answering map[net.Conn]bool
-	open      int // sockets
+	open      int       // sockets
+	latest    time.Time // when a request was last admitted
 
 	requests, sockets sync.WaitGroup
 }
@@ -51,7 +53,7 @@ func (t *traffic) beginRequest(r *http.Request) error {
 	case len(t.answering) >= t.maxRequests:
 		return busy(t.maxRequests, "HTTP requests in progress")
 	}
-	t.answering[c] = true
+	t.answering[c], t.latest = true, time.Now()
 	t.requests.Add(1)
 	return nil
 }
@@ -90,6 +92,13 @@ func (t *traffic) endSocket() {
 	<-t.connections
 	t.open--
 	t.sockets.Done()
+}
+
+// lively reports whether more requests are likely to be on their way.
+func (t *traffic) lively() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return time.Since(t.latest) < time.Second
 }
 
 // stop admits nothing more. Each channel is closed when the last of its kind has ended.
