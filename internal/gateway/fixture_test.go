@@ -74,7 +74,7 @@ func (c caller) send(method, path string, body io.Reader) answer {
 		return answer{summary: err.Error()}
 	}
 	request.Header, request.Host = c.header, c.header.Get("Host")
-	return summarize(c.client.Do(request)) //nolint:bodyclose // summarize closes it
+	return summarize(c.client.Do(request))
 }
 
 func (c caller) post(path, body string) answer {
@@ -104,7 +104,7 @@ type socket struct {
 // dial returns the answer to a handshake that is refused.
 func (c caller) dial(path string, subprotocols ...string) (socket, answer) {
 	options := &websocket.DialOptions{HTTPClient: c.client, HTTPHeader: c.header, Host: c.header.Get("Host"), Subprotocols: subprotocols}
-	conn, response, err := websocket.Dial(c.cluster.Ctx, c.base+path, options) //nolint:bodyclose // summarize or the library closes it
+	conn, response, err := websocket.Dial(c.cluster.Ctx, c.base+path, options)
 	if err != nil {
 		return socket{}, summarize(response, err)
 	}
