@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/coder/websocket"
 
@@ -35,6 +36,7 @@ func callerOf(t *testing.T, c *testnodes.Cluster, id int) caller {
 func alone(t *testing.T, config cluster.Config, options ...cluster.Option) caller {
 	t.Helper()
 	t.Parallel()
+	config.ElectionTimeout = 100 * time.Millisecond // it has nobody to wait for
 	c := testnodes.New(t, 1, config)
 	c.Options = options
 	c.Start(1)
