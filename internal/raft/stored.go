@@ -50,6 +50,20 @@ func (s *Stored) Extent() (history.Extent, error) {
 	return history.Extent{Snapshot: snapshot.Index, Committed: state.State.Commit, Last: state.FirstIndex + state.EntryCount - 1}, err
 }
 
+// LastTerm is the term of the entry at extent.Last. Of two logs, Raft prefers
+// the one with the higher last term, and then the longer.
+func (s *Stored) LastTerm(extent history.Extent) (uint64, error) {
+	if extent.Last <= extent.Snapshot {
+		snapshot, err := s.log.GetSnapshot(s.groupID, s.replicaID)
+		return snapshot.Term, err
+	}
+	read, _, err := s.log.IterateEntries(nil, 0, s.groupID, s.replicaID, extent.Last, extent.Last+1, maxReadSize)
+	if len(read) == 0 {
+		return 0, err
+	}
+	return read[0].Term, err
+}
+
 // Base implements [history.Source].
 func (s *Stored) Base() (uint64, io.ReadCloser, error) {
 	for last := uint64(0); ; {

@@ -32,6 +32,8 @@ type Member struct {
 	membership.Identity
 	history.Extent
 
+	// LastTerm is the Raft term of the entry at Last.
+	LastTerm uint64
 	// Fenced means that its snapshot may not be sound.
 	Fenced bool
 	// Skipped lists the positions that it has been past with --skip.
@@ -74,6 +76,9 @@ func (s *Source) openDir(path string) error {
 	}
 	s.close = append(s.close, stored.Close)
 	if m.Extent, err = stored.Extent(); err != nil {
+		return err
+	}
+	if m.LastTerm, err = stored.LastTerm(m.Extent); err != nil {
 		return err
 	}
 	m.Latest = stored
