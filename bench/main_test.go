@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/lockstep/lockstep/bench/load"
 	"github.com/lockstep/lockstep/bench/report"
 	"github.com/lockstep/lockstep/bench/target"
-	"github.com/lockstep/lockstep/bench/wide"
 )
 
 func TestMain(m *testing.M) {
@@ -103,10 +101,10 @@ func TestWideMeasuresEachSmallWorkload(t *testing.T) {
 		"echo-32/rate", "tls-echo-32/rate", "lone-32/p50", "tls-lone-32/p50", "gateway-call-1/rate", "gateway-query-1/rate",
 		"topic-100/rate", "auction-100/rate", "timers-100000/fire", "snapshot-100/pause",
 		"restart-100000/time", "restart-100000/replay", "catch-up-200000/time", "idle-catch-up-200000/time",
+		"replay-50000/rate", "panic-10/pause-3MiB-log",
 	}
-	only := slices.DeleteFunc(slices.Clone(wide.Workloads), func(w wide.Workload) bool { return w.String() == "panic" })
 	results := filepath.Join(t.TempDir(), "results.json")
-	output := bench(t, "wide", "--small", "--only", strings.ReplaceAll(report.Names(only), " ", ""), "--duration=30ms", "--json", results)
+	output := bench(t, "wide", "--small", "--duration=30ms", "--json", results)
 	expectFigures(t, results, output, figures, []string{"lockstep"})
 }
 

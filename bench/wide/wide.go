@@ -43,6 +43,7 @@ var Workloads = []Workload{
 	{"restart", []int{100_000, 1_000_000}, stopwatchService, restart},
 	{"catch-up", missedSizes, target.EchoService, catchUp},
 	{"idle-catch-up", missedSizes, target.EchoService, idleCatchUp},
+	{"replay", []int{50_000, 500_000}, target.EchoService, offlineReplay},
 	{"panic", []int{10, 100}, hoarderService, panics},
 }
 
