@@ -27,6 +27,11 @@ func (h *house) bid(c service.Cluster, from service.Caller, id, bidder, price in
 		return nil, service.Errorf(schema.CodeCannotSelfBid, "participant %d created auction %d", bidder, id)
 	}
 
+	if c.Version() >= budgetVersion {
+		if err := h.takeLead(&auction, bidder, price); err != nil {
+			return nil, err
+		}
+	}
 	auction.Price, auction.Winner, auction.LastUpdate = price, bidder, now
 	auction.Bids++
 	return h.commitUpdate(c, &auction), nil

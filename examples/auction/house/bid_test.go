@@ -92,6 +92,7 @@ type stillCluster struct {
 }
 
 func (c stillCluster) Time() time.Time      { return c.now }
+func (stillCluster) Version() uint32        { return budgetVersion }
 func (stillCluster) Publish(string, []byte) {}
 
 type anonymous struct{ service.Session }

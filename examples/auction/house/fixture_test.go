@@ -77,10 +77,11 @@ type contents struct {
 	Settings     schema.SettingsT
 	Participants []schema.ParticipantT
 	Auctions     []schema.AuctionT
+	Accounts     []schema.AccountT
 }
 
 func contentsOf(h *house) contents {
-	return contents{h.settings, h.participants.Values(), h.auctions.Values()}
+	return contents{h.settings, h.participants.Values(), h.auctions.Values(), h.accounts.Values()}
 }
 
 func (f *fixture) accept(a action) []byte {

@@ -32,6 +32,7 @@ type state struct {
 	settings     schema.SettingsT
 	participants *btree.Map[int64, schema.ParticipantT]
 	auctions     *btree.Map[int64, schema.AuctionT]
+	accounts     *btree.Map[int64, schema.AccountT] // by participant; empty at version 1
 }
 
 // New returns an empty house, which OnStart or OnLoadSnapshot fills.
@@ -40,6 +41,7 @@ func New() service.ClusteredService {
 		state: state{
 			participants: new(btree.Map[int64, schema.ParticipantT]),
 			auctions:     new(btree.Map[int64, schema.AuctionT]),
+			accounts:     new(btree.Map[int64, schema.AccountT]),
 		},
 		builder: flatbuffers.NewBuilder(0),
 	}
@@ -54,8 +56,8 @@ func (h *house) OnStart(service.Cluster) {
 
 // OnSessionMessage implements [service.ClusteredService].
 func (h *house) OnSessionMessage(c service.Cluster, s service.Session, msg []byte) ([]byte, error) {
-	if err := schema.Commands.Verify(msg); err != nil {
-		return nil, service.Errorf(schema.CodeMalformedMessage, "%v", err)
+	if err := checkCommand(c.Version(), msg); err != nil {
+		return nil, err
 	}
 	command := schema.GetRootAsCommand(msg, 0)
 
@@ -72,11 +74,17 @@ func (h *house) OnSessionMessage(c service.Cluster, s service.Session, msg []byt
 			return nil, h.addParticipant(s, action)
 		case *schema.SetMinimumDurationT:
 			return nil, h.setMinimumDuration(action)
+		case *schema.SetBudgetT:
+			return nil, h.setBudget(s, action)
 		case *schema.CreateAuctionT:
 			return h.createAuction(c, s, action)
 		case *schema.ListAuctionsT:
 			return h.listAuctions(action), nil
 		}
 	}
-	return nil, service.Errorf(schema.CodeUnknownMessage, "action %d is unknown", command.ActionType())
+	return nil, unknownAction(command.ActionType())
+}
+
+func unknownAction(action schema.Action) error {
+	return service.Errorf(schema.CodeUnknownMessage, "action %d is unknown", action)
 }

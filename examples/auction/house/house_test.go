@@ -52,7 +52,7 @@ func TestAuctionWithNoStartIsMalformed(t *testing.T) {
 func FuzzRequest(f *testing.F) {
 	for _, seed := range []action{
 		lot(), bid(buyer, 1), &schema.AddParticipantT{Id: 7, Name: "Ada"},
-		&schema.SetMinimumDurationT{Duration: 1}, &schema.ListAuctionsT{From: 1, Limit: 1},
+		&schema.SetMinimumDurationT{Duration: 1}, &schema.ListAuctionsT{From: 1, Limit: 1}, budget(buyer, 1),
 	} {
 		f.Add(seed.Message())
 	}

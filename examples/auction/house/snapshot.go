@@ -1,6 +1,8 @@
 package house
 
 import (
+	"fmt"
+
 	flatbuffers "github.com/google/flatbuffers/go"
 
 	"github.com/lockstep/lockstep/codec"
@@ -10,7 +12,7 @@ import (
 
 // Freeze implements [service.Freezer]. The trees are copy-on-write, so it takes constant time.
 func (h *house) Freeze() func(*snapshot.Writer) error {
-	frozen := state{settings: h.settings, participants: h.participants.Copy(), auctions: h.auctions.Copy()}
+	frozen := state{settings: h.settings, participants: h.participants.Copy(), auctions: h.auctions.Copy(), accounts: h.accounts.Copy()}
 	return frozen.write
 }
 
@@ -30,6 +32,9 @@ func (s *state) write(w *snapshot.Writer) (err error) {
 	record(schema.StateSettings, &s.settings)
 	s.participants.Scan(func(_ int64, row schema.ParticipantT) bool { return record(schema.StateParticipant, &row) })
 	s.auctions.Scan(func(_ int64, row schema.AuctionT) bool { return record(schema.StateAuction, &row) })
+	if w.Version() >= budgetVersion {
+		s.accounts.Scan(func(_ int64, row schema.AccountT) bool { return record(schema.StateAccount, &row) })
+	}
 	return err
 }
 
@@ -43,6 +48,9 @@ func (h *house) OnLoadSnapshot(r *snapshot.Reader) error {
 		if err != nil {
 			return err
 		}
+		if kind := record.StateType(); kind > lastRecord(r.Version()) {
+			return fmt.Errorf("a snapshot of version %d has a record of the unknown kind %d", r.Version(), kind)
+		}
 		switch row := record.UnPack().State.Value.(type) {
 		case *schema.SettingsT:
 			h.settings = *row
@@ -50,6 +58,8 @@ func (h *house) OnLoadSnapshot(r *snapshot.Reader) error {
 			h.participants.Set(row.Id, *row)
 		case *schema.AuctionT:
 			h.auctions.Set(row.Id, *row)
+		case *schema.AccountT:
+			h.accounts.Set(row.Participant, *row)
 		}
 	}
 	return nil

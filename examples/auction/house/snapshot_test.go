@@ -2,6 +2,7 @@ package house
 
 import (
 	"bytes"
+	"math"
 	"reflect"
 	"testing"
 	"time"
@@ -23,10 +24,16 @@ func busyHouse(t *testing.T) *fixture {
 	f.accept(lot(starting(schema.FromNow(time.Hour))))
 	f.Advance(length)
 	f.accept(&schema.BidT{Auction: 2, Bidder: buyer, Price: 20})
+	for range 2 {
+		id := f.create(lot(starting(schema.FromNow(1)))).Id
+		f.Advance(1)
+		f.accept(&schema.BidT{Auction: id, Bidder: 7, Price: math.MaxInt64})
+	}
+	f.accept(budget(7, 100))
 
 	c := contentsOf(f.house())
 	equal(t, "fields of contents", reflect.TypeOf(c).NumField(), reflect.TypeFor[state]().NumField())
-	for _, row := range []reflect.Value{reflect.ValueOf(c.Settings), reflect.ValueOf(c.Participants[0]), reflect.ValueOf(c.Auctions[0])} {
+	for _, row := range []reflect.Value{reflect.ValueOf(c.Settings), reflect.ValueOf(c.Participants[0]), reflect.ValueOf(c.Auctions[0]), reflect.ValueOf(c.Accounts[0])} {
 		for field, value := range row.Fields() {
 			if value.IsZero() {
 				t.Fatalf("give %v.%s a value in this test", row.Type(), field.Name)
@@ -75,13 +82,24 @@ func TestOnTakeSnapshotSavesTheWholeState(t *testing.T) {
 // reload returns a house outside any cluster.
 func reload(t testing.TB, write func(*snapshot.Writer) error) *house {
 	t.Helper()
+	loaded, err := load(t, store(t, budgetVersion, write))
+	equal(t, "load", err, nil)
+	return loaded
+}
+
+func store(t testing.TB, version uint32, write func(*snapshot.Writer) error) []byte {
+	t.Helper()
 	var stored bytes.Buffer
-	w := snapshot.NewWriter(&stored, 1)
+	w := snapshot.NewWriter(&stored, version)
 	equal(t, "write", write(w), nil)
 	equal(t, "close", w.Close(), nil)
-	r, err := snapshot.NewReader(&stored)
+	return stored.Bytes()
+}
+
+func load(t testing.TB, stored []byte) (*house, error) {
+	t.Helper()
+	r, err := snapshot.NewReader(bytes.NewReader(stored))
 	equal(t, "open", err, nil)
 	loaded := New().(*house)
-	equal(t, "load", loaded.OnLoadSnapshot(r), nil)
-	return loaded
+	return loaded, loaded.OnLoadSnapshot(r)
 }

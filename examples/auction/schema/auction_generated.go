@@ -41,6 +41,7 @@ const (
 	StateSettings    State = 1
 	StateParticipant State = 2
 	StateAuction     State = 3
+	StateAccount     State = 4
 )
 
 var EnumNamesState = map[State]string{
@@ -48,6 +49,7 @@ var EnumNamesState = map[State]string{
 	StateSettings:    "Settings",
 	StateParticipant: "Participant",
 	StateAuction:     "Auction",
+	StateAccount:     "Account",
 }
 
 var EnumValuesState = map[string]State{
@@ -55,6 +57,7 @@ var EnumValuesState = map[string]State{
 	"Settings":    StateSettings,
 	"Participant": StateParticipant,
 	"Auction":     StateAuction,
+	"Account":     StateAccount,
 }
 
 func (v State) String() string {
@@ -80,6 +83,8 @@ func (t *StateT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 		return t.Value.(*ParticipantT).Pack(builder)
 	case StateAuction:
 		return t.Value.(*AuctionT).Pack(builder)
+	case StateAccount:
+		return t.Value.(*AccountT).Pack(builder)
 	}
 	return 0
 }
@@ -98,6 +103,10 @@ func (rcv State) UnPack(table flatbuffers.Table) *StateT {
 		var x Auction
 		x.Init(table.Bytes, table.Pos)
 		return &StateT{Type: StateAuction, Value: x.UnPack()}
+	case StateAccount:
+		var x Account
+		x.Init(table.Bytes, table.Pos)
+		return &StateT{Type: StateAccount, Value: x.UnPack()}
 	}
 	return nil
 }
@@ -138,6 +147,7 @@ const (
 	ActionCreateAuction      Action = 3
 	ActionBid                Action = 4
 	ActionListAuctions       Action = 5
+	ActionSetBudget          Action = 6
 )
 
 var EnumNamesAction = map[Action]string{
@@ -147,6 +157,7 @@ var EnumNamesAction = map[Action]string{
 	ActionCreateAuction:      "CreateAuction",
 	ActionBid:                "Bid",
 	ActionListAuctions:       "ListAuctions",
+	ActionSetBudget:          "SetBudget",
 }
 
 var EnumValuesAction = map[string]Action{
@@ -156,6 +167,7 @@ var EnumValuesAction = map[string]Action{
 	"CreateAuction":      ActionCreateAuction,
 	"Bid":                ActionBid,
 	"ListAuctions":       ActionListAuctions,
+	"SetBudget":          ActionSetBudget,
 }
 
 func (v Action) String() string {
@@ -185,6 +197,8 @@ func (t *ActionT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 		return t.Value.(*BidT).Pack(builder)
 	case ActionListAuctions:
 		return t.Value.(*ListAuctionsT).Pack(builder)
+	case ActionSetBudget:
+		return t.Value.(*SetBudgetT).Pack(builder)
 	}
 	return 0
 }
@@ -211,6 +225,10 @@ func (rcv Action) UnPack(table flatbuffers.Table) *ActionT {
 		var x ListAuctions
 		x.Init(table.Bytes, table.Pos)
 		return &ActionT{Type: ActionListAuctions, Value: x.UnPack()}
+	case ActionSetBudget:
+		var x SetBudget
+		x.Init(table.Bytes, table.Pos)
+		return &ActionT{Type: ActionSetBudget, Value: x.UnPack()}
 	}
 	return nil
 }
@@ -816,6 +834,143 @@ func SettingsEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()
 }
 
+type AccountT struct {
+	Participant   int64  `json:"participant"`
+	Budget        int64  `json:"budget"`
+	CommittedHigh uint64 `json:"committed_high"`
+	CommittedLow  uint64 `json:"committed_low"`
+}
+
+func (t *AccountT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
+	if t == nil {
+		return 0
+	}
+	AccountStart(builder)
+	AccountAddParticipant(builder, t.Participant)
+	AccountAddBudget(builder, t.Budget)
+	AccountAddCommittedHigh(builder, t.CommittedHigh)
+	AccountAddCommittedLow(builder, t.CommittedLow)
+	return AccountEnd(builder)
+}
+
+func (rcv *Account) UnPackTo(t *AccountT) {
+	t.Participant = rcv.Participant()
+	t.Budget = rcv.Budget()
+	t.CommittedHigh = rcv.CommittedHigh()
+	t.CommittedLow = rcv.CommittedLow()
+}
+
+func (rcv *Account) UnPack() *AccountT {
+	if rcv == nil {
+		return nil
+	}
+	t := &AccountT{}
+	rcv.UnPackTo(t)
+	return t
+}
+
+type Account struct {
+	_tab flatbuffers.Table
+}
+
+func GetRootAsAccount(buf []byte, offset flatbuffers.UOffsetT) *Account {
+	n := flatbuffers.GetUOffsetT(buf[offset:])
+	x := &Account{}
+	x.Init(buf, n+offset)
+	return x
+}
+
+func FinishAccountBuffer(builder *flatbuffers.Builder, offset flatbuffers.UOffsetT) {
+	builder.Finish(offset)
+}
+
+func GetSizePrefixedRootAsAccount(buf []byte, offset flatbuffers.UOffsetT) *Account {
+	n := flatbuffers.GetUOffsetT(buf[offset+flatbuffers.SizeUint32:])
+	x := &Account{}
+	x.Init(buf, n+offset+flatbuffers.SizeUint32)
+	return x
+}
+
+func FinishSizePrefixedAccountBuffer(builder *flatbuffers.Builder, offset flatbuffers.UOffsetT) {
+	builder.FinishSizePrefixed(offset)
+}
+
+func (rcv *Account) Init(buf []byte, i flatbuffers.UOffsetT) {
+	rcv._tab.Bytes = buf
+	rcv._tab.Pos = i
+}
+
+func (rcv *Account) Table() flatbuffers.Table {
+	return rcv._tab
+}
+
+func (rcv *Account) Participant() int64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(4))
+	if o != 0 {
+		return rcv._tab.GetInt64(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+func (rcv *Account) MutateParticipant(n int64) bool {
+	return rcv._tab.MutateInt64Slot(4, n)
+}
+
+func (rcv *Account) Budget() int64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
+	if o != 0 {
+		return rcv._tab.GetInt64(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+func (rcv *Account) MutateBudget(n int64) bool {
+	return rcv._tab.MutateInt64Slot(6, n)
+}
+
+func (rcv *Account) CommittedHigh() uint64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(8))
+	if o != 0 {
+		return rcv._tab.GetUint64(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+func (rcv *Account) MutateCommittedHigh(n uint64) bool {
+	return rcv._tab.MutateUint64Slot(8, n)
+}
+
+func (rcv *Account) CommittedLow() uint64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(10))
+	if o != 0 {
+		return rcv._tab.GetUint64(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+func (rcv *Account) MutateCommittedLow(n uint64) bool {
+	return rcv._tab.MutateUint64Slot(10, n)
+}
+
+func AccountStart(builder *flatbuffers.Builder) {
+	builder.StartObject(4)
+}
+func AccountAddParticipant(builder *flatbuffers.Builder, participant int64) {
+	builder.PrependInt64Slot(0, participant, 0)
+}
+func AccountAddBudget(builder *flatbuffers.Builder, budget int64) {
+	builder.PrependInt64Slot(1, budget, 0)
+}
+func AccountAddCommittedHigh(builder *flatbuffers.Builder, committedHigh uint64) {
+	builder.PrependUint64Slot(2, committedHigh, 0)
+}
+func AccountAddCommittedLow(builder *flatbuffers.Builder, committedLow uint64) {
+	builder.PrependUint64Slot(3, committedLow, 0)
+}
+func AccountEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
+	return builder.EndObject()
+}
+
 type RecordT struct {
 	State *StateT `json:"state"`
 }
@@ -1160,6 +1315,107 @@ func SetMinimumDurationAddDuration(builder *flatbuffers.Builder, duration int64)
 	builder.PrependInt64Slot(0, duration, 0)
 }
 func SetMinimumDurationEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
+	return builder.EndObject()
+}
+
+type SetBudgetT struct {
+	Participant int64 `json:"participant"`
+	Budget      int64 `json:"budget"`
+}
+
+func (t *SetBudgetT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
+	if t == nil {
+		return 0
+	}
+	SetBudgetStart(builder)
+	SetBudgetAddParticipant(builder, t.Participant)
+	SetBudgetAddBudget(builder, t.Budget)
+	return SetBudgetEnd(builder)
+}
+
+func (rcv *SetBudget) UnPackTo(t *SetBudgetT) {
+	t.Participant = rcv.Participant()
+	t.Budget = rcv.Budget()
+}
+
+func (rcv *SetBudget) UnPack() *SetBudgetT {
+	if rcv == nil {
+		return nil
+	}
+	t := &SetBudgetT{}
+	rcv.UnPackTo(t)
+	return t
+}
+
+type SetBudget struct {
+	_tab flatbuffers.Table
+}
+
+func GetRootAsSetBudget(buf []byte, offset flatbuffers.UOffsetT) *SetBudget {
+	n := flatbuffers.GetUOffsetT(buf[offset:])
+	x := &SetBudget{}
+	x.Init(buf, n+offset)
+	return x
+}
+
+func FinishSetBudgetBuffer(builder *flatbuffers.Builder, offset flatbuffers.UOffsetT) {
+	builder.Finish(offset)
+}
+
+func GetSizePrefixedRootAsSetBudget(buf []byte, offset flatbuffers.UOffsetT) *SetBudget {
+	n := flatbuffers.GetUOffsetT(buf[offset+flatbuffers.SizeUint32:])
+	x := &SetBudget{}
+	x.Init(buf, n+offset+flatbuffers.SizeUint32)
+	return x
+}
+
+func FinishSizePrefixedSetBudgetBuffer(builder *flatbuffers.Builder, offset flatbuffers.UOffsetT) {
+	builder.FinishSizePrefixed(offset)
+}
+
+func (rcv *SetBudget) Init(buf []byte, i flatbuffers.UOffsetT) {
+	rcv._tab.Bytes = buf
+	rcv._tab.Pos = i
+}
+
+func (rcv *SetBudget) Table() flatbuffers.Table {
+	return rcv._tab
+}
+
+func (rcv *SetBudget) Participant() int64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(4))
+	if o != 0 {
+		return rcv._tab.GetInt64(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+func (rcv *SetBudget) MutateParticipant(n int64) bool {
+	return rcv._tab.MutateInt64Slot(4, n)
+}
+
+func (rcv *SetBudget) Budget() int64 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
+	if o != 0 {
+		return rcv._tab.GetInt64(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+func (rcv *SetBudget) MutateBudget(n int64) bool {
+	return rcv._tab.MutateInt64Slot(6, n)
+}
+
+func SetBudgetStart(builder *flatbuffers.Builder) {
+	builder.StartObject(2)
+}
+func SetBudgetAddParticipant(builder *flatbuffers.Builder, participant int64) {
+	builder.PrependInt64Slot(0, participant, 0)
+}
+func SetBudgetAddBudget(builder *flatbuffers.Builder, budget int64) {
+	builder.PrependInt64Slot(1, budget, 0)
+}
+func SetBudgetEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()
 }
 

@@ -30,6 +30,8 @@ const (
 	CodeAuctionNotOpen     = "AUCTION_NOT_OPEN"
 	CodeInvalidPrice       = "INVALID_PRICE"
 	CodeCannotSelfBid      = "CANNOT_SELF_BID"
+	CodeInvalidBudget      = "INVALID_BUDGET"
+	CodeOverBudget         = "OVER_BUDGET"
 	CodeNotAuthorized      = "NOT_AUTHORIZED"
 	CodeMalformedMessage   = "MALFORMED_MESSAGE"
 	CodeUnknownMessage     = "UNKNOWN_MESSAGE"

@@ -15,6 +15,9 @@ func (t *BidT) Message() []byte { return command(ActionBid, t) }
 // Message encodes the action as a [Command].
 func (t *ListAuctionsT) Message() []byte { return command(ActionListAuctions, t) }
 
+// Message encodes the action as a [Command].
+func (t *SetBudgetT) Message() []byte { return command(ActionSetBudget, t) }
+
 // Query encodes the question as a [Query].
 func (t *ListAuctionsT) Query() []byte { return query(QuestionListAuctions, t) }
 
