@@ -23,6 +23,7 @@ func (n *Node) routes() http.Handler {
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", n.serveHealth)
+	mux.Handle("GET /lockstep/dashboard/", n.dashboard())
 	mux.HandleFunc("GET /readyz", n.serveReadiness)
 	mux.Handle("GET /metrics", n.only(access.Client, n.metrics.Handler()))
 	mux.Handle("GET "+peers.StatusPath, n.only(access.Admin, status))
