@@ -54,7 +54,7 @@ func New(read func() Reading) *Set {
 	s.Sync = s.timing("sync", 25*time.Microsecond, "Writing a batch of entries to the log, durably.")
 	s.Apply = s.timing("apply", 5*time.Microsecond, "Running one entry through the service.")
 	s.Snapshot = s.timing("snapshot", time.Millisecond, "Taking a snapshot.")
-	s.registry.MustRegister(state(read), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	s.registry.MustRegister(&state{read: read}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return s
 }
 
@@ -68,41 +68,3 @@ func (s *Set) timing(name string, least time.Duration, help string) Timing {
 
 // Handler serves a scrape.
 func (s *Set) Handler() http.Handler { return promhttp.HandlerFor(s.registry, promhttp.HandlerOpts{}) }
-
-type state func() Reading
-
-func (s state) Describe(chan<- *prometheus.Desc) {}
-
-func (s state) Collect(out chan<- prometheus.Metric) {
-	r := s()
-	add := func(kind prometheus.ValueType, name string, value float64, help string) {
-		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("lockstep_"+name, help, nil, nil), kind, value)
-	}
-	const counter, gauge = prometheus.CounterValue, prometheus.GaugeValue
-	add(counter, "callbacks_total", float64(r.Position), "Messages, timers and other log callbacks in the cluster's life.")
-	add(counter, "entries_total", float64(r.Applied), "Log entries in the cluster's life.")
-	add(counter, "log_bytes_total", float64(r.LogBytes), "Their size.")
-	add(counter, "undone_total", float64(r.Undone), "Callbacks undone or skipped by this process.")
-	add(gauge, "term", float64(r.Term), "The Raft term.")
-	add(gauge, "leader", flag(r.Leader == r.Member), "1 if this member leads.")
-	add(gauge, "has_leader", flag(r.Leader != 0), "1 if this member knows of a leader.")
-	add(gauge, "lag_entries", float64(r.Lag), "How far this member is behind the others.")
-	add(gauge, "service_version", float64(r.Version), "The service's active version.")
-	add(gauge, "sessions", float64(r.Sessions), "Sessions, open or not yet forgotten.")
-	add(gauge, "connections", float64(r.Connections), "Native client connections.")
-	add(gauge, "timers", float64(r.Timers), "Pending timers.")
-	add(gauge, "snapshot_bytes", float64(r.SnapshotSize), "The size of the latest snapshot.")
-	add(gauge, "snapshot_position", float64(r.SnapshotPosition), "The position of the latest snapshot.")
-	add(gauge, "disk_used_bytes", float64(r.Disk.Used), "The size of the data directory.")
-	add(gauge, "disk_free_bytes", float64(r.Disk.Free), "The room left on its file system.")
-	add(gauge, "fenced", flag(r.Fenced), "1 if this member is fenced.")
-	add(gauge, "suspended", flag(r.Suspended), "1 if the cluster is suspended.")
-	add(gauge, "alarms", float64(len(r.Alarms)), "Alarms raised on this member.")
-}
-
-func flag(set bool) float64 {
-	if set {
-		return 1
-	}
-	return 0
-}
