@@ -20,6 +20,7 @@ func TestTheHouseIsUpgradedUnderLoadWithNoFailedCall(t *testing.T) {
 	f := newFleet(t)
 	f.start(oldRelease, 1, 2, 3)
 	h := f.dial()
+	defer func() { _ = h.Client.Close() }() // not a cleanup, which would find the members gone and wait for them
 	load := f.startBidding(h)
 	const buyer = schema.Responder
 	vase, clock := f.openAuction(h), f.openAuction(h)
@@ -72,7 +73,6 @@ func TestTheHouseIsUpgradedUnderLoadWithNoFailedCall(t *testing.T) {
 func (f *fleet) dial() remote.House {
 	c, err := client.Dial(f.ctx, f.addresses, client.WithSessionTimeout(time.Minute))
 	f.check(err)
-	f.t.Cleanup(func() { _ = c.Close() })
 	return remote.House{Client: c}
 }
 
@@ -137,6 +137,7 @@ func (f *fleet) startBidding(h remote.House) *bidding {
 		own, auction, count := f.dial(), f.openAuction(h), new(atomic.Int64)
 		b.acknowledged[auction] = count
 		b.group.Go(func() error {
+			defer func() { _ = own.Client.Close() }()
 			defer b.stopping.Store(true)
 			for price := int64(1); !b.stopping.Load(); price++ {
 				update, err := own.Bid(f.ctx, &schema.BidT{Auction: auction, Bidder: bidder, Price: price})

@@ -69,7 +69,7 @@ func open(t *testing.T, address string) tab {
 		}
 	})
 	page := tab{t, ctx}
-	page.check(chromedp.Do(ctx, chromedp.EmulateViewport(1100, 720), chromedp.Navigate("http://"+address+dashboard.Path)))
+	page.check(chromedp.Do(ctx, chromedp.EmulateViewport(1100, 690), chromedp.Navigate("http://"+address+dashboard.Path)))
 	return page
 }
 

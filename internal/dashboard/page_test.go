@@ -128,7 +128,7 @@ func checkLooks(page tab) {
 	page.check(chromedp.Do(page.ctx, chromedp.EmulateViewport(380, 720)))
 	page.await("innerWidth == 380 && document.documentElement.scrollWidth <= innerWidth")
 	page.photograph("phone")
-	page.check(chromedp.Do(page.ctx, chromedp.EmulateViewport(1100, 720)))
+	page.check(chromedp.Do(page.ctx, chromedp.EmulateViewport(1100, 690)))
 }
 
 func call[In, Out any](c *testnodes.Cluster, method rpc.Method[In, Out], in In) (Out, error) {
