@@ -66,6 +66,10 @@ func TestCommandsHoldAnAuction(t *testing.T) {
 	d.expect(`ID +STATUS +PRICE +BIDS +WINNER +CREATOR +START +END +NAME +DESCRIPTION\n`+
 		`1 +OPEN +120 +2 +10 +500 +\S+ +\S+ +Vase +No description\n`+
 		`2 +PRE_OPEN +0 +0 +- +10 +\S+ +\S+ +Urn +Greek`, "list-auctions")
+
+	d.expect(`Participant 501 has a budget of 150\.`, "set-budget", "501", "150")
+	match(t, d.start("bid", "1", "151").finish().stderr, "OVER_BUDGET: ")
+	d.expect(`Participant 501 has no limit\.`, "set-budget", "501", "0")
 }
 
 func TestRejectionExitsWithOneAndItsCode(t *testing.T) {

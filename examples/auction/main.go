@@ -37,6 +37,7 @@ func main() {
 			addAuctionCommand(),
 			listAuctionsCommand(),
 			setMinimumDurationCommand(),
+			setBudgetCommand(),
 			bidCommand(),
 			watchCommand(),
 		),
