@@ -5,6 +5,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/command"
 )
 
 // NodeFlags adds a program's own flags to "node" or, if dev is set, to "dev". The function
@@ -23,7 +24,7 @@ func WithNodeFlags(define NodeFlags) Option {
 				cmd.RunE = func(cmd *cobra.Command, args []string) error {
 					options, err := read()
 					if err != nil {
-						return usageError{err}
+						return command.Misuse(err)
 					}
 					p.nodeOptions = append(p.nodeOptions, options...)
 					return run(cmd, args)
