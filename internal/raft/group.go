@@ -125,6 +125,7 @@ func (g *Group) Snapshot(compactTo uint64, keepLast bool) error {
 	g.adapter.failedWrite.Store(nil)
 	request, err := g.engine.RequestSnapshot(g.id, option, snapshotTimeout)
 	if err = await(g.halted, request, err); err != nil {
+		g.adapter.abandon()
 		g.adapter.saveError.CompareAndSwap(nil, g.adapter.failedWrite.Load())
 	}
 	// With no new entry dragonboat does not try again, so the last failure stands.

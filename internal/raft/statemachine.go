@@ -36,6 +36,8 @@ type adapter struct {
 	saveError atomic.Pointer[error] // why the last snapshot was aborted
 	// failedWrite is also set by the writes that dragonboat makes after SaveSnapshot.
 	failedWrite *atomic.Pointer[error]
+	// captured waits to be called, and may hold the service until it is.
+	captured atomic.Pointer[func(io.Writer) error]
 }
 
 func (a *adapter) Update(entries []sm.Entry) ([]sm.Entry, error) {
@@ -48,11 +50,26 @@ func (a *adapter) Update(entries []sm.Entry) ([]sm.Entry, error) {
 	return entries, nil
 }
 
-func (a *adapter) PrepareSnapshot() (any, error) { return a.state.Capture(), nil }
+func (a *adapter) PrepareSnapshot() (any, error) {
+	a.captured.Store(new(a.state.Capture()))
+	return nil, nil
+}
 
-func (a *adapter) SaveSnapshot(prepared any, out io.Writer, _ sm.ISnapshotFileCollection, stop <-chan struct{}) error {
-	write, _ := prepared.(func(io.Writer) error)
-	if err := write(stoppableWriter{out, stop}); err != nil {
+// abandon ends a capture for which dragonboat could make no file, and so never called SaveSnapshot.
+func (a *adapter) abandon() {
+	if write := a.captured.Swap(nil); write != nil {
+		stopped := make(chan struct{})
+		close(stopped)
+		_ = (*write)(stoppableWriter{stop: stopped}) // it fails at its first byte
+	}
+}
+
+func (a *adapter) SaveSnapshot(_ any, out io.Writer, _ sm.ISnapshotFileCollection, stop <-chan struct{}) error {
+	write := a.captured.Swap(nil)
+	if write == nil {
+		return sm.ErrSnapshotAborted
+	}
+	if err := (*write)(stoppableWriter{out, stop}); err != nil {
 		a.saveError.Store(&err)
 		return sm.ErrSnapshotAborted // the one error that keeps the process and the log
 	}
