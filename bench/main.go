@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/bench/plain"
 	"github.com/lockstep/lockstep/bench/target"
 	"github.com/lockstep/lockstep/bench/wide"
+	"github.com/lockstep/lockstep/examples/xa/sandbox"
 	"github.com/lockstep/lockstep/internal/testcluster"
 )
 
@@ -39,6 +40,7 @@ func main() {
 
 // runAsNode never returns if a benchmark started this process as one of its nodes.
 func runAsNode() {
+	sandbox.RunIfNode()
 	role := testcluster.Role()
 	for _, s := range append(wide.Services(), target.EchoService) {
 		if s.Role == role {
@@ -56,6 +58,6 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{Use: "bench", SilenceUsage: true, SilenceErrors: true}
 	root.SetOut(os.Stdout)
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(compareCommand(), wideCommand(), chartCommand(), echoCommand(), failoverCommand(), diskCommand())
+	root.AddCommand(compareCommand(), wideCommand(), chartCommand(), echoCommand(), failoverCommand(), diskCommand(), xaCommand())
 	return root
 }

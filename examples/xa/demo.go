@@ -31,7 +31,8 @@ func demoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "demo", Short: "Show a commit, a rollback and a recovery, on throwaway servers", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			closed, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
+			signal.Ignore(syscall.SIGPIPE) // a closed output must not cut the cleaning up short
+			closed, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 			defer stop()
 			ctx, cancel := context.WithTimeout(closed, demoLimit)
 			defer cancel()

@@ -50,6 +50,9 @@ func (co *coordinator) vote(c service.Cluster, from service.Caller, t *transacti
 	if err != nil {
 		return err
 	}
+	if r.Database != "" || r.Parts != nil { // ignoring them would commit without those parts
+		return protocol.BadRequest(`a vote names its parts in "databases", a list`)
+	}
 	if len(r.Databases) > protocol.MaxParts || r.Expect < 0 || r.Expect >= protocol.MaxBranches {
 		return protocol.BadRequest("a vote names at most %d databases, and expects 0 to %d branches", protocol.MaxParts, protocol.MaxBranches-1)
 	}

@@ -94,6 +94,9 @@ func postgresAt(address *url.URL) (func(context.Context) (store, error), error) 
 }
 
 func mariaDBAt(address *url.URL) (func(context.Context) (store, error), error) {
+	if address.Query().Has("password") { // the driver would send it in a statement, whose error is logged
+		return nil, errors.New("MariaDB's password goes before the @")
+	}
 	config, err := mysql.ParseDSN("tcp(" + address.Host + ")/?" + address.RawQuery)
 	if err != nil {
 		return nil, errors.New("go-sql-driver/mysql does not accept the URL's parameters")
@@ -105,6 +108,7 @@ func mariaDBAt(address *url.URL) (func(context.Context) (store, error), error) {
 	}
 	// Whatever the server's defaults, a marker must be seen only once it is committed.
 	config.Params["tx_isolation"], config.Params["autocommit"] = "'READ-COMMITTED'", "1"
+	config.Params["innodb_lock_wait_timeout"] = "1" // the next sweep may free the lock
 	return func(context.Context) (store, error) {
 		connector, err := mysql.NewConnector(config)
 		if err != nil {

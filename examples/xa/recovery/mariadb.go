@@ -3,6 +3,7 @@ package recovery
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"strings"
 
@@ -104,9 +105,12 @@ func (m mariaDB) sync(ctx context.Context, prefix string) error {
 	return err
 }
 
-// deleteMarkers forces the index, since a scan would wait for the markers of prepared parts.
+// deleteMarkers joins, to look up each row by itself. An IN list also locks the rows
+// next to those, and so would wait for a prepared part that only recovery can finish.
 func (m mariaDB) deleteMarkers(ctx context.Context, ids []protocol.PartID) error {
-	_, err := m.pool.ExecContext(ctx, "DELETE m FROM lockstep_xa_markers m FORCE INDEX (PRIMARY) WHERE part IN "+sqlList(ids))
+	list, _ := json.Marshal(ids) // strings cannot fail
+	_, err := m.pool.ExecContext(ctx, `DELETE m FROM JSON_TABLE(?, '$[*]' COLUMNS (part VARBINARY(128) PATH '$')) AS gone
+		STRAIGHT_JOIN lockstep_xa_markers AS m FORCE INDEX (PRIMARY) ON m.part = gone.part`, string(list))
 	return err
 }
 

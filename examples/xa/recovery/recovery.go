@@ -17,6 +17,7 @@ package recovery
 
 import (
 	"context"
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -28,8 +29,10 @@ import (
 
 const (
 	// sweepPause is also the least time that a participant gets to finish by itself.
-	// It exceeds the 100 ms for which MariaDB caches its list of transactions.
-	sweepPause   = 250 * time.Millisecond
+	// It exceeds the 100 ms for which MariaDB caches its list of transactions, and the
+	// jitter keeps two sweepers of one server from always spoiling that for each other.
+	sweepPause   = 200 * time.Millisecond
+	sweepJitter  = 100 * time.Millisecond
 	sweepTimeout = 30 * time.Second
 )
 
@@ -80,7 +83,7 @@ func (s *sweeper) run(ctx context.Context, database Database) {
 			return
 		case <-s.client.Done():
 			return
-		case <-time.After(sweepPause):
+		case <-time.After(sweepPause + rand.N(sweepJitter)):
 		}
 		switch {
 		case err != nil && err.Error() != failing:

@@ -37,8 +37,8 @@ type Sandbox struct {
 	PostgresServer, MariaDBServer Server
 	Nodes                         []*Process
 	Addresses                     []string // of Nodes
+	Dir                           string   // holds all their files
 
-	dir     string
 	spawned []*Process
 }
 
@@ -56,7 +56,7 @@ func Start(ctx context.Context) (*Sandbox, error) {
 		return nil, err
 	}
 	s := &Sandbox{}
-	if s.dir, err = os.MkdirTemp("", "lockstep-xa-"); err != nil {
+	if s.Dir, err = os.MkdirTemp("", "lockstep-xa-"); err != nil {
 		return nil, err
 	}
 	if err := s.start(ctx, p); err != nil {
@@ -66,10 +66,10 @@ func Start(ctx context.Context) (*Sandbox, error) {
 }
 
 func (s *Sandbox) start(ctx context.Context, p programs) (err error) {
-	if s.dir, err = filepath.Abs(s.dir); err != nil {
+	if s.Dir, err = filepath.Abs(s.Dir); err != nil {
 		return err
 	}
-	if err := os.Chmod(s.dir, 0o711); err != nil { // the servers may run as another user
+	if err := os.Chmod(s.Dir, 0o711); err != nil { // the servers may run as another user
 		return err
 	}
 	var addresses []string
@@ -84,8 +84,8 @@ func (s *Sandbox) start(ctx context.Context, p programs) (err error) {
 	}
 	s.Addresses = addresses[2:]
 	servers, starting := errgroup.WithContext(ctx)
-	servers.Go(func() error { return s.PostgresServer.startPostgres(starting, s.dir, addresses[0], p) })
-	servers.Go(func() error { return s.MariaDBServer.startMariaDB(starting, s.dir, addresses[1], p) })
+	servers.Go(func() error { return s.PostgresServer.startPostgres(starting, s.Dir, addresses[0], p) })
+	servers.Go(func() error { return s.MariaDBServer.startMariaDB(starting, s.Dir, addresses[1], p) })
 	if err := servers.Wait(); err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func (s *Sandbox) start(ctx context.Context, p programs) (err error) {
 }
 
 func (s *Sandbox) startNodes(ctx context.Context) error {
-	databases := filepath.Join(s.dir, "databases")
+	databases := filepath.Join(s.Dir, "databases")
 	if err := os.WriteFile(databases, []byte("postgres "+s.PostgresServer.URL+"\nmariadb "+s.MariaDBServer.URL+"\n"), 0o600); err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (s *Sandbox) Spawn(ctx context.Context, role string, command ...string) (p 
 }
 
 func (s *Sandbox) process(role, name, address string, command ...string) *Process {
-	p := &Process{name: name, command: command, dir: s.dir, fatal: syscall.SIGKILL, ready: listening(address), env: []string{
+	p := &Process{name: name, command: command, dir: s.Dir, fatal: syscall.SIGKILL, ready: listening(address), env: []string{
 		RoleVariable + "=" + role, ListenVariable + "=" + address, CoordinatorVariable + "=" + strings.Join(s.Addresses, ","),
 		PostgresVariable + "=" + s.PostgresServer.URL, MariaDBVariable + "=" + s.MariaDBServer.URL,
 	}}
@@ -171,5 +171,5 @@ func (s *Sandbox) Close() error {
 	for _, p := range append(s.spawned, &s.PostgresServer.Process, &s.MariaDBServer.Process) {
 		p.Kill()
 	}
-	return os.RemoveAll(s.dir)
+	return os.RemoveAll(s.Dir)
 }
