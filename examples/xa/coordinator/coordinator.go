@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/tidwall/btree"
 
@@ -59,6 +60,7 @@ func (co *coordinator) OnSessionMessage(c service.Cluster, s service.Session, ms
 	}
 	t, err := co.find(r.XID)
 	if err == nil {
+		t = co.edit(t)
 		err = act(c, s, t, r)
 	}
 	if err != nil {
@@ -89,6 +91,17 @@ func (co *coordinator) find(xid protocol.XID) (*transaction, error) {
 		return nil, service.Errorf(protocol.CodeUnknown, "%s is unknown: it has ended and been forgotten, or never began here", xid)
 	}
 	return t, nil
+}
+
+// edit replaces t with a copy that may be changed, since a snapshot may be reading t.
+func (co *coordinator) edit(t *transaction) *transaction {
+	fresh := *t
+	fresh.Branches = slices.Clone(t.Branches)
+	for i := range fresh.Branches {
+		fresh.Branches[i].Parts = slices.Clone(t.Branches[i].Parts)
+	}
+	co.transactions.Set(t.ID, &fresh)
+	return &fresh
 }
 
 func statusOf(t *transaction, xid protocol.XID) []byte {

@@ -39,6 +39,7 @@ func (co *coordinator) branch(from service.Caller, r protocol.Request) ([]byte, 
 	case len(t.Branches) >= protocol.MaxBranches:
 		return nil, service.Errorf(protocol.CodeFull, "%s already has %d branches", t.ID, protocol.MaxBranches)
 	}
+	t = co.edit(t)
 	t.Branches = append(t.Branches, protocol.Branch{Parent: r.XID.Branch(), Principal: from.Principal()})
 	return statusOf(t, t.ID.Branch(len(t.Branches)-1)), nil
 }

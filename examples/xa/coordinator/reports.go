@@ -36,6 +36,7 @@ func (co *coordinator) subject(c service.Cluster, report protocol.Report) (*tran
 		return nil, nil
 	}
 	if found {
+		t = co.edit(t)
 		if part := partOf(t, report.ID); part != nil {
 			return t, part
 		}

@@ -3,13 +3,23 @@ package coordinator
 import (
 	"encoding/json"
 
+	"github.com/tidwall/btree"
+
 	"github.com/lockstep/lockstep/examples/xa/protocol"
 	"github.com/lockstep/lockstep/snapshot"
 )
 
+// Freeze implements [service.Freezer]. The tree is copy-on-write, and so are its transactions.
+func (co *coordinator) Freeze() func(*snapshot.Writer) error {
+	frozen := co.transactions.Copy()
+	return func(w *snapshot.Writer) error { return write(w, frozen) }
+}
+
 // OnTakeSnapshot implements [service.ClusteredService].
-func (co *coordinator) OnTakeSnapshot(w *snapshot.Writer) (err error) {
-	co.transactions.Scan(func(_ protocol.GlobalID, t *transaction) bool {
+func (co *coordinator) OnTakeSnapshot(w *snapshot.Writer) error { return write(w, co.transactions) }
+
+func write(w *snapshot.Writer, transactions *btree.Map[protocol.GlobalID, *transaction]) (err error) {
+	transactions.Scan(func(_ protocol.GlobalID, t *transaction) bool {
 		var record []byte
 		if record, err = json.Marshal(t); err == nil {
 			err = w.WriteRecord(record)

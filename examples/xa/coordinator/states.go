@@ -86,6 +86,7 @@ func (co *coordinator) OnTimerEvent(c service.Cluster, timer timers.Timer) {
 		co.transactions.Delete(t.ID)
 		return
 	}
+	t = co.edit(t)
 	decide(c, t, protocol.Abort, "timed out before every branch had voted")
 	co.settle(c, t)
 }

@@ -1,6 +1,8 @@
 package protocol
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"strconv"
 	"strings"
@@ -26,8 +28,8 @@ type PartID string
 
 // Prefix begins every id that a cluster gives out, and no other cluster's.
 func Prefix(clusterID string) string {
-	digits := strings.ReplaceAll(clusterID, "-", "") + strings.Repeat("0", clusterDigits)
-	return "lsxa-" + digits[:clusterDigits] + "-"
+	hash := sha256.Sum256([]byte(clusterID))
+	return "lsxa-" + hex.EncodeToString(hash[:clusterDigits/2]) + "-"
 }
 
 // NewGlobalID returns an id that sorts by serial.
