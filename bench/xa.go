@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,11 @@ func xaCommand() *cobra.Command {
 	duration := durationFlag(cmd, 2500*time.Millisecond, "length of a measured period")
 	path := cmd.Flags().String("json", "", "also write the results to `FILE`, as JSON lines")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *path != "" {
+			if err := checkWritable(*path); err != nil {
+				return fmt.Errorf("--json: %w", err)
+			}
+		}
 		results, err := twophase.Run(cmd.Context(), twophase.Plan{Clients: *clients, Runs: *runs, Duration: *duration, Progress: cmd.ErrOrStderr()})
 		if err != nil {
 			return err

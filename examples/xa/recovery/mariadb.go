@@ -37,6 +37,9 @@ func (m mariaDB) register(ctx context.Context, prefix, name string) (registered 
 	if flush != 1 && flush != 3 {
 		return "", errors.New("innodb_flush_log_at_trx_commit is not 1, so a crash could lose a prepared branch")
 	}
+	if _, err := m.pool.ExecContext(ctx, "SELECT COUNT(*) FROM information_schema.INNODB_TRX"); err != nil {
+		return "", err // it names the missing privilege now, and not after a crash
+	}
 	for _, table := range mariaDBTables {
 		if _, err := m.pool.ExecContext(ctx, table); err != nil {
 			return "", err

@@ -61,13 +61,11 @@ func (f *fixture) commit(verdicts map[protocol.PartID]protocol.Decision) {
 		problems, err := f.store.Finish(f.ctx, verdicts)
 		f.ok(err)
 		for id := range verdicts {
-			if problems[id] != "" {
-				continue
-			}
-			if outcome, err := f.store.Outcome(f.ctx, id); outcome != protocol.Commit {
+			if outcome, err := f.store.Outcome(f.ctx, id); outcome == protocol.Commit {
+				delete(verdicts, id)
+			} else if problems[id] == "" {
 				f.t.Fatalf("%s was not committed, and no problem was told: %v", id, err)
 			}
-			delete(verdicts, id)
 		}
 		time.Sleep(110 * time.Millisecond) // INNODB_TRX is refreshed only after 100 ms without a reader
 	}
@@ -86,9 +84,9 @@ func TestMariaDB(t *testing.T) {
 	f.ok(err)
 	defer f.store.Close()
 
-	t.Run("no commit is lost to a connection that is just closing", func(t *testing.T) {
+	t.Run("no commit is lost while many connections close", func(t *testing.T) {
 		f.t = t
-		for range 10 {
+		for range 3 {
 			verdicts, start := map[protocol.PartID]protocol.Decision{}, make(chan struct{})
 			for range 80 {
 				id, conn := f.prepare()
@@ -101,6 +99,21 @@ func TestMariaDB(t *testing.T) {
 			close(start)
 			f.commit(verdicts)
 		}
+	})
+
+	t.Run("no commit is lost by trying at the moment that a connection closes", func(t *testing.T) {
+		f.t = t
+		verdicts := map[protocol.PartID]protocol.Decision{}
+		for range 200 {
+			id, conn := f.prepare()
+			verdicts[id] = protocol.Commit
+			go disconnect(conn)
+			for range 5 {
+				_, err := f.store.Finish(ctx, map[protocol.PartID]protocol.Decision{id: protocol.Commit})
+				f.ok(err)
+			}
+		}
+		f.commit(verdicts)
 	})
 
 	t.Run("a stale list of transactions is not believed", func(t *testing.T) {

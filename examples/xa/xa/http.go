@@ -68,7 +68,7 @@ func (m *Manager) Middleware(next http.Handler) http.Handler {
 		if held.status >= http.StatusMultipleChoices {
 			tx.Rollback(r.Context())
 		} else if _, err := tx.Prepare(r.Context()); err != nil {
-			http.Error(w, "the branch could not be prepared, or the transaction has aborted", http.StatusConflict)
+			http.Error(w, err.Error(), http.StatusConflict)
 			return
 		}
 		maps.Copy(w.Header(), held.header)
