@@ -12,6 +12,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/lockstep/lockstep/internal/conn"
+	"github.com/lockstep/lockstep/internal/inject"
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/raft"
@@ -105,7 +106,7 @@ func (c Config) WithDefaults() Config {
 		c.Log = new(zerolog.New(os.Stderr).Level(zerolog.InfoLevel).With().Timestamp().Logger())
 	}
 	if c.clock == nil {
-		c.clock = time.Now
+		c.clock = inject.Clock
 	}
 	return c
 }

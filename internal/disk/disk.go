@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/lockstep/lockstep/internal/inject"
 )
 
 const (
@@ -62,15 +62,15 @@ func (w *Watcher) HasRoomFor(snapshotSize int64) bool {
 // Look looks again, and says how soon the next look is due. Calls must not overlap.
 func (w *Watcher) Look(snapshotSize int64) (State, time.Duration) {
 	state := w.State()
-	var about unix.Statfs_t
-	if unix.Statfs(w.dir, &about) != nil { // the log reports a disk that has failed
+	free, total, err := inject.Disk.Space(w.dir)
+	if err != nil { // the log reports a disk that has failed
 		return state, maxInterval
 	}
-	block, reserve := uint64(about.Bsize), w.reserve
+	reserve := w.reserve
 	if reserve == 0 {
-		reserve = min(usualReserve, int64(about.Blocks*block)/10)
+		reserve = min(usualReserve, total/10)
 	}
-	state.Free, state.Needed = int64(about.Bavail*block), reserve+snapshotSize
+	state.Free, state.Needed = free, reserve+snapshotSize
 	state.Low, state.Full = state.Free < state.Needed, state.Free < reserve/2
 	if time.Since(w.measured) > usageInterval {
 		state.Used, w.measured = Usage(w.dir), time.Now()

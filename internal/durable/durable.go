@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/lockstep/lockstep/internal/inject"
 )
 
 // TempSuffix marks the file that Write may leave behind in a crash.
@@ -16,16 +18,17 @@ const TempSuffix = ".tmp"
 
 // Write replaces a file with what write writes, wholly or not at all. Only its owner can read it.
 func Write(path string, write func(io.Writer) error) error {
-	file, err := os.OpenFile(path+TempSuffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	temp := path + TempSuffix
+	file, err := inject.Disk.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
 	buffered := bufio.NewWriterSize(file, 64<<10)
 	if err := cmp.Or(write(buffered), buffered.Flush(), file.Sync(), file.Close()); err != nil {
-		_ = os.Remove(file.Name()) // the error at hand matters more
+		_ = inject.Disk.Remove(temp) // the error at hand matters more
 		return err
 	}
-	return Rename(file.Name(), path)
+	return Rename(temp, path)
 }
 
 // WriteFile is Write for content that is at hand.
@@ -38,7 +41,7 @@ func WriteFile(path string, content []byte) error {
 
 // Rename makes the new name durable.
 func Rename(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
+	if err := inject.Disk.Rename(from, to); err != nil {
 		return err
 	}
 	return SyncDir(filepath.Dir(to))
@@ -53,7 +56,7 @@ func MakeDir(path string) error {
 	if err := MakeDir(parent); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(path, 0o700); err != nil {
+	if err := inject.Disk.MkdirAll(path, 0o700); err != nil {
 		return err
 	}
 	return SyncDir(parent)
@@ -61,7 +64,7 @@ func MakeDir(path string) error {
 
 // SyncDir makes a directory's entries durable.
 func SyncDir(path string) error {
-	dir, err := os.Open(path)
+	dir, err := inject.Disk.OpenFile(path, os.O_RDONLY, 0)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 
 	"github.com/lni/vfs"
+
+	"github.com/lockstep/lockstep/internal/inject"
 )
 
 // writebackSize is how much of a snapshot gathers before it is sent to the disk.
@@ -17,12 +19,30 @@ type snapshotFS struct{ vfs.FS }
 // Create writes back as it goes. One sync of a whole snapshot would fill the
 // disk's queue, and the log's syncs would wait behind it.
 func (snapshotFS) Create(name string) (vfs.File, error) {
-	file, err := os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
+	file, err := inject.Disk.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	return uncachedFile{vfs.NewSyncingFile(file, vfs.SyncingFileOptions{BytesPerSync: writebackSize}), file}, nil
+	raw, ok := file.(*os.File)
+	if !ok {
+		return file, nil
+	}
+	return uncachedFile{vfs.NewSyncingFile(raw, vfs.SyncingFileOptions{BytesPerSync: writebackSize}), raw}, nil
 }
+
+func (snapshotFS) OpenForAppend(name string) (vfs.File, error) {
+	return inject.Disk.OpenFile(name, os.O_RDWR|os.O_APPEND, 0)
+}
+
+func (snapshotFS) OpenDir(name string) (vfs.File, error) {
+	return inject.Disk.OpenFile(name, os.O_RDONLY, 0)
+}
+
+func (snapshotFS) MkdirAll(dir string, perm os.FileMode) error {
+	return inject.Disk.MkdirAll(dir, perm)
+}
+func (snapshotFS) Rename(from, to string) error { return inject.Disk.Rename(from, to) }
+func (snapshotFS) Remove(name string) error     { return inject.Disk.Remove(name) }
 
 // uncachedFile keeps a snapshot, which is seldom read, from filling the page cache.
 type uncachedFile struct {
@@ -40,12 +60,12 @@ func (f uncachedFile) Write(p []byte) (int, error) {
 
 // RemoveAll leaves the freeing of space, which happens at a file's last close,
 // to the background. Dragonboat removes a snapshot under a lock that Raft needs.
-func (fs snapshotFS) RemoveAll(dir string) error {
+func (snapshotFS) RemoveAll(dir string) error {
 	entries, _ := os.ReadDir(dir) // RemoveAll reports what matters
 	for _, entry := range entries {
 		if file, err := os.Open(filepath.Join(dir, entry.Name())); err == nil {
 			defer func() { go file.Close() }() //nolint:errcheck // it was only read
 		}
 	}
-	return fs.FS.RemoveAll(dir)
+	return inject.Disk.RemoveAll(dir)
 }

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/lockstep/lockstep/internal/durable"
+	"github.com/lockstep/lockstep/internal/inject"
 )
 
 // KeepProcessor lets small writes hold up the whole process if the disk stalls in
@@ -61,16 +62,20 @@ func (d directory) open(name string, flag int) (file, error) {
 	if flag == os.O_RDWR {
 		flag |= syncedWrites
 	}
-	f, err := os.OpenFile(d.path(name), flag, 0o600)
+	f, err := inject.Disk.OpenFile(d.path(name), flag, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	bypassCache(f)
-	return &osFile{File: f}, nil
+	raw, ok := f.(*os.File)
+	if !ok {
+		return injectedFile{f}, nil
+	}
+	bypassCache(raw)
+	return &osFile{File: raw}, nil
 }
 
-func (d directory) rename(from, to string) error { return os.Rename(d.path(from), d.path(to)) }
-func (d directory) remove(name string) error     { return os.Remove(d.path(name)) }
+func (d directory) rename(from, to string) error { return inject.Disk.Rename(d.path(from), d.path(to)) }
+func (d directory) remove(name string) error     { return inject.Disk.Remove(d.path(name)) }
 
 func (d directory) sync() error { return durable.SyncDir(string(d)) }
 
@@ -83,3 +88,16 @@ type osFile struct {
 }
 
 func (f *osFile) size() (int64, error) { return f.Seek(0, io.SeekEnd) }
+
+// injectedFile is on the fault runner's disk. It makes the same writes and syncs as osFile.
+type injectedFile struct{ inject.File }
+
+func (f injectedFile) size() (int64, error) { return f.Seek(0, io.SeekEnd) }
+func (f injectedFile) sync() error          { return f.Sync() }
+
+func (f injectedFile) writeSynced(p []byte, offset int64) error {
+	if _, err := f.WriteAt(p, offset); err != nil || syncedWrites != 0 {
+		return err
+	}
+	return f.Sync()
+}

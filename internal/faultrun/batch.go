@@ -1,0 +1,71 @@
+package faultrun
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// RunRange runs the seeds from first to last, several at once, until ctx ends.
+// It calls done for each run that finishes, one call at a time.
+func RunRange(ctx context.Context, first, last uint64, parallel int, options Options, done func(Result)) {
+	var mu sync.Mutex
+	var runs errgroup.Group
+	runs.SetLimit(parallel)
+	for seed := first; seed <= last && ctx.Err() == nil; seed++ {
+		runs.Go(func() error {
+			if result := Run(ctx, seed, options); ctx.Err() == nil {
+				mu.Lock()
+				defer mu.Unlock()
+				done(result)
+			}
+			return nil
+		})
+	}
+	_ = runs.Wait() // none returns an error
+}
+
+// Summary adds up results. The zero value is empty.
+type Summary struct {
+	Passed int
+	Failed []uint64
+
+	struck   map[string]int
+	answered int
+	slowest  Result
+}
+
+// Add counts a result.
+func (s *Summary) Add(r Result) {
+	if r.Failure() == nil {
+		s.Passed++
+	} else {
+		s.Failed = append(s.Failed, r.Seed)
+	}
+	if s.struck == nil {
+		s.struck = map[string]int{}
+	}
+	for name, count := range r.Struck {
+		s.struck[name] += count
+	}
+	if s.answered += r.Answered; r.Recovery > s.slowest.Recovery {
+		s.slowest = r
+	}
+}
+
+// Print lists every kind of fault, with how often it struck, and then the totals.
+func (s *Summary) Print(out io.Writer) {
+	effects := slices.DeleteFunc(slices.Sorted(maps.Keys(s.struck)), func(name string) bool { return !strings.HasPrefix(name, effectPrefix) })
+	for _, name := range slices.Concat(FaultNames(), effects) {
+		fmt.Fprintf(out, "%8d  %s\n", s.struck[name], name)
+	}
+	fmt.Fprintf(out, "%d requests were answered; the slowest recovery took %v (seed %d)\n", s.answered, s.slowest.Recovery.Round(time.Millisecond), s.slowest.Seed)
+	fmt.Fprintf(out, "%d runs passed and %d failed %v\n", s.Passed, len(s.Failed), slices.Sorted(slices.Values(s.Failed)))
+}
