@@ -125,7 +125,7 @@ func (g *Group) Snapshot(compactTo uint64, keepLast bool) error {
 	request, err := g.engine.RequestSnapshot(g.id, option, snapshotTimeout)
 	err = await(g.halted, request, err)
 	// With no new entry dragonboat does not try again, so the last failure stands.
-	if cause := g.adapter.saveError.Load(); cause != nil {
+	if cause := g.adapter.saving.failure.Load(); cause != nil {
 		return *cause
 	}
 	if err != nil && !errors.Is(err, dragonboat.ErrRejected) { // rejected: nothing new since the last

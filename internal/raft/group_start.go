@@ -58,7 +58,7 @@ func (h *Host) StartGroup(ctx context.Context, cfg GroupConfig) (_ *Group, err e
 		halted:  h.halted,
 		id:      cfg.ID,
 		session: h.engine.GetNoOPSession(cfg.ID),
-		adapter: &adapter{state: cfg.State, backlog: &h.backlog, stored: stored},
+		adapter: &adapter{state: cfg.State, backlog: &h.backlog, stored: stored, saving: &h.saving},
 	}
 	err = h.engine.StartConcurrentReplica(founders, joiner,
 		func(uint64, uint64) sm.IConcurrentStateMachine { return g.adapter },

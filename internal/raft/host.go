@@ -61,6 +61,7 @@ type Host struct {
 	transport *transport.Transport
 	leaders   leaderListener
 	backlog   backlog
+	saving    saving
 	halted    context.Context
 }
 
@@ -83,12 +84,12 @@ func StartHost(cfg Config) (_ *Host, err error) {
 		return nil, err
 	}
 	halted, halt := context.WithCancelCause(context.Background())
-	h.halted, h.store = halted, &store{Store: log, layout: h.layout, backlog: &h.backlog, synced: cfg.Synced, halt: func(err error) {
+	fail := func(err error) {
 		halt(err)
 		cfg.Fail(err)
-		select {}
-	}}
-	h.transport = transport.New(cfg.Dial, h.backlog.awaitRoom, cfg.Log)
+	}
+	h.halted, h.store = halted, &store{Store: log, layout: h.layout, backlog: &h.backlog, synced: cfg.Synced, halted: halted, halt: fail}
+	h.transport = transport.New(cfg.Dial, h.backlog.awaitRoom, h.vetSnapshot, cfg.Log)
 	h.engine, err = dragonboat.NewNodeHost(config.NodeHostConfig{
 		DeploymentID:      deployment,
 		NodeHostDir:       h.layout.engineDir,
@@ -98,7 +99,7 @@ func StartHost(cfg Config) (_ *Host, err error) {
 		MaxSendQueueSize:  maxSendQueueSize,
 		Expert: config.ExpertConfig{
 			LogDBFactory:     storeFactory{h.store},
-			FS:               snapshotFS{vfs.Default},
+			FS:               snapshotFS{FS: vfs.Default, aborted: h.saving.abort, halt: fail},
 			TransportFactory: h.transport,
 			Engine:           config.EngineConfig{ExecShards: 1, CommitShards: 1, ApplyShards: 1, SnapshotShards: 2, CloseShards: 1},
 		},

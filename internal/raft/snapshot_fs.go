@@ -1,9 +1,13 @@
 package raft
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
+	sm "github.com/lni/dragonboat/v4/statemachine"
 	"github.com/lni/vfs"
 
 	"github.com/lockstep/lockstep/internal/inject"
@@ -12,37 +16,122 @@ import (
 // writebackSize is how much of a snapshot gathers before it is sent to the disk.
 const writebackSize = 512 << 10
 
-// snapshotFS is the file system as dragonboat sees it, which it uses for
-// snapshots. It keeps large files from holding up the log.
-type snapshotFS struct{ vfs.FS }
+// Dragonboat builds a snapshot in a folder with one of these suffixes.
+const (
+	savingSuffix    = ".generating"
+	receivingSuffix = ".receiving"
+)
 
-// Create writes back as it goes. One sync of a whole snapshot would fill the
-// disk's queue, and the log's syncs would wait behind it.
-func (snapshotFS) Create(name string) (vfs.File, error) {
+// snapshotFS is the file system as dragonboat sees it, which it uses for
+// snapshots. It keeps large files from holding up the log, and errors from
+// ending the process, as nearly any would:
+//
+//   - One in saving a snapshot aborts that snapshot.
+//   - One in receiving a snapshot is a panic that the transport recovers.
+//   - One in removing a file, or in syncing any other folder, halts the host, and
+//     dragonboat is not told. A halted log records nothing, so nothing comes to rest on it.
+type snapshotFS struct {
+	vfs.FS
+
+	aborted, halt func(error)
+}
+
+func isIn(suffix, path string) bool {
+	return strings.HasSuffix(path, suffix) || strings.HasSuffix(filepath.Dir(path), suffix)
+}
+
+// failed returns what dragonboat is told of an error at path.
+func (fs snapshotFS) failed(path string, err error) error {
+	if err == nil || !isIn(savingSuffix, path) {
+		return err
+	}
+	fs.aborted(err)
+	return fmt.Errorf("%w: %w", sm.ErrSnapshotAborted, err)
+}
+
+func (fs snapshotFS) must(err error) error {
+	if err != nil {
+		fs.halt(fmt.Errorf("cannot change the snapshots' directory: %w", err))
+	}
+	return nil
+}
+
+func (fs snapshotFS) Create(name string) (vfs.File, error) {
 	file, err := inject.Disk.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
-		return nil, err
+		return nil, fs.failed(name, err)
 	}
-	raw, ok := file.(*os.File)
-	if !ok {
-		return file, nil
+	// It writes back as it goes. One sync of a whole snapshot would fill the
+	// disk's queue, and the log's syncs would wait behind it.
+	if raw, ok := file.(*os.File); ok {
+		file = uncachedFile{vfs.NewSyncingFile(raw, vfs.SyncingFileOptions{BytesPerSync: writebackSize}), raw}
 	}
-	return uncachedFile{vfs.NewSyncingFile(raw, vfs.SyncingFileOptions{BytesPerSync: writebackSize}), raw}, nil
+	return guardedFile{file, func(err error) error { return fs.failed(name, err) }}, nil
 }
 
 func (snapshotFS) OpenForAppend(name string) (vfs.File, error) {
 	return inject.Disk.OpenFile(name, os.O_RDWR|os.O_APPEND, 0)
 }
 
-func (snapshotFS) OpenDir(name string) (vfs.File, error) {
-	return inject.Disk.OpenFile(name, os.O_RDONLY, 0)
+func (fs snapshotFS) OpenDir(name string) (vfs.File, error) {
+	dir, err := inject.Disk.OpenFile(name, os.O_RDONLY, 0)
+	switch {
+	case err != nil: // it may only be asking whether there is one
+		return nil, err
+	case isIn(savingSuffix, name) || isIn(receivingSuffix, name):
+		return guardedFile{dir, func(err error) error { return fs.failed(name, err) }}, nil
+	default:
+		return guardedFile{dir, fs.must}, nil
+	}
 }
 
-func (snapshotFS) MkdirAll(dir string, perm os.FileMode) error {
-	return inject.Disk.MkdirAll(dir, perm)
+func (fs snapshotFS) MkdirAll(dir string, perm os.FileMode) error {
+	return fs.failed(dir, inject.Disk.MkdirAll(dir, perm))
 }
-func (snapshotFS) Rename(from, to string) error { return inject.Disk.Rename(from, to) }
-func (snapshotFS) Remove(name string) error     { return inject.Disk.Remove(name) }
+
+func (fs snapshotFS) Rename(from, to string) error {
+	return fs.failed(from, inject.Disk.Rename(from, to))
+}
+
+func (fs snapshotFS) Remove(name string) error {
+	err := inject.Disk.Remove(name)
+	if errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	return fs.must(err)
+}
+
+// RemoveAll leaves the freeing of space, which happens at a file's last close,
+// to the background. Dragonboat removes a snapshot under a lock that Raft needs.
+func (fs snapshotFS) RemoveAll(dir string) error {
+	entries, _ := os.ReadDir(dir) // RemoveAll reports what matters
+	for _, entry := range entries {
+		if file, err := os.Open(filepath.Join(dir, entry.Name())); err == nil {
+			defer func() { go file.Close() }() //nolint:errcheck // it was only read
+		}
+	}
+	return fs.must(inject.Disk.RemoveAll(dir))
+}
+
+// guardedFile passes the errors of its changes through failed.
+type guardedFile struct {
+	vfs.File
+
+	failed func(error) error
+}
+
+func (f guardedFile) Write(p []byte) (int, error) {
+	n, err := f.File.Write(p)
+	return n, f.failed(err)
+}
+
+func (f guardedFile) WriteAt(p []byte, offset int64) (int, error) {
+	n, err := f.File.WriteAt(p, offset)
+	return n, f.failed(err)
+}
+
+func (f guardedFile) Sync() error  { return f.failed(f.File.Sync()) }
+func (f guardedFile) Close() error { return f.failed(f.File.Close()) }
 
 // uncachedFile keeps a snapshot, which is seldom read, from filling the page cache.
 type uncachedFile struct {
@@ -56,16 +145,4 @@ func (f uncachedFile) Write(p []byte) (int, error) {
 		defer uncache(f.raw)
 	}
 	return f.File.Write(p)
-}
-
-// RemoveAll leaves the freeing of space, which happens at a file's last close,
-// to the background. Dragonboat removes a snapshot under a lock that Raft needs.
-func (snapshotFS) RemoveAll(dir string) error {
-	entries, _ := os.ReadDir(dir) // RemoveAll reports what matters
-	for _, entry := range entries {
-		if file, err := os.Open(filepath.Join(dir, entry.Name())); err == nil {
-			defer func() { go file.Close() }() //nolint:errcheck // it was only read
-		}
-	}
-	return inject.Disk.RemoveAll(dir)
 }

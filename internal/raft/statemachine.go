@@ -3,7 +3,6 @@ package raft
 import (
 	"errors"
 	"io"
-	"sync/atomic"
 
 	sm "github.com/lni/dragonboat/v4/statemachine"
 
@@ -30,10 +29,10 @@ const acceptedValue = 1
 // adapter makes a StateMachine dragonboat's concurrent kind, the one that can
 // write a snapshot without stopping.
 type adapter struct {
-	state     StateMachine
-	backlog   *backlog
-	stored    *Stored
-	saveError atomic.Pointer[error] // why the last snapshot was aborted
+	state   StateMachine
+	backlog *backlog
+	stored  *Stored
+	saving  *saving
 }
 
 func (a *adapter) Update(entries []sm.Entry) ([]sm.Entry, error) {
@@ -46,15 +45,16 @@ func (a *adapter) Update(entries []sm.Entry) ([]sm.Entry, error) {
 	return entries, nil
 }
 
-func (a *adapter) PrepareSnapshot() (any, error) { return a.state.Capture(), nil }
+func (a *adapter) PrepareSnapshot() (any, error) {
+	a.saving.begin(a.state.Capture())
+	return nil, nil
+}
 
-func (a *adapter) SaveSnapshot(prepared any, out io.Writer, _ sm.ISnapshotFileCollection, stop <-chan struct{}) error {
-	write, _ := prepared.(func(io.Writer) error)
-	if err := write(stoppableWriter{out, stop}); err != nil {
-		a.saveError.Store(&err)
+func (a *adapter) SaveSnapshot(_ any, out io.Writer, _ sm.ISnapshotFileCollection, stop <-chan struct{}) error {
+	if err := a.saving.write(stoppableWriter{out, stop}); err != nil {
+		a.saving.abort(err)
 		return sm.ErrSnapshotAborted // the one error that keeps the process and the log
 	}
-	a.saveError.Store(nil)
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package raft
 
 import (
+	"context"
 	"math"
 	"runtime"
 	"slices"
@@ -24,9 +25,9 @@ type store struct {
 	layout  layout
 	backlog *backlog
 	synced  func(time.Duration)
-	// halt reports a failure of the disk, and never returns. Given the error,
-	// dragonboat would end the process, or take a damaged entry for a compacted one.
-	halt func(error)
+	// halt reports a failure of the disk, and ends halted.
+	halt   func(error)
+	halted context.Context
 }
 
 type storeFactory struct{ store *store }
@@ -37,14 +38,25 @@ func (f storeFactory) Create(config.NodeHostConfig, config.LogDBCallback, []stri
 	return f.store, nil
 }
 
+// must never returns an error: given one, dragonboat would end the process, or
+// take a damaged entry for a compacted one. It blocks for good instead.
 func (s *store) must(err error) error {
 	if err != nil {
 		s.halt(err)
+		select {}
 	}
 	return nil
 }
 
+// stopIfHalted keeps the log from recording a snapshot whose files may not be durable.
+func (s *store) stopIfHalted() {
+	if s.halted.Err() != nil {
+		select {}
+	}
+}
+
 func (s *store) SaveRaftState(updates []pb.Update, worker uint64) error {
+	s.stopIfHalted()
 	s.backlog.saving(updates)
 	if slices.ContainsFunc(updates, replicates) {
 		runtime.Gosched() // so that the followers' copies leave before this thread waits for the disk
@@ -60,6 +72,7 @@ func replicates(u pb.Update) bool {
 }
 
 func (s *store) SaveSnapshots(updates []pb.Update) error {
+	s.stopIfHalted()
 	return s.must(s.Store.SaveSnapshots(updates))
 }
 

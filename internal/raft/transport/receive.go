@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	pb "github.com/lni/dragonboat/v4/raftpb"
@@ -91,7 +92,15 @@ func (r *receiver) receiveMessages(encoded []byte) error {
 
 func replicates(m pb.Message) bool { return m.Type == pb.Replicate }
 
-func (t *Transport) receiveChunk(encoded []byte) error {
+func (t *Transport) receiveChunk(encoded []byte) (err error) {
+	// Dragonboat panics if the disk cannot take a chunk. The leader sends the snapshot again.
+	defer func() {
+		if value := recover(); value != nil {
+			line, _, _ := strings.Cut(fmt.Sprint(value), "\n")
+			err = errors.New(line)
+			t.log.Error().Err(err).Msg("cannot store the snapshot that the leader sent")
+		}
+	}()
 	var chunk pb.Chunk
 	if err := chunk.Unmarshal(encoded); err != nil {
 		return err

@@ -161,6 +161,11 @@ type chunkSender struct{ sender }
 // which it does after storing it. To close sooner, with the peer's pings unread,
 // would reset the connection and lose what is still on its way.
 func (s *chunkSender) SendChunk(chunk pb.Chunk) error {
+	if chunk.ChunkId == 0 {
+		if err := s.transport.vet(chunk.ShardID, chunk.Filepath); err != nil {
+			return err
+		}
+	}
 	if err := s.send(&chunk); err != nil {
 		return err
 	}

@@ -42,6 +42,7 @@ type Dialer func(ctx context.Context, replicaID uint64, endpoint conn.Endpoint) 
 type Transport struct {
 	dial      Dialer
 	awaitRoom func(received int, timeout time.Duration) bool
+	vet       func(groupID uint64, path string) error
 	log       zerolog.Logger
 
 	onMessages raftio.MessageHandler
@@ -53,9 +54,10 @@ type Transport struct {
 	stopped atomic.Bool
 }
 
-// New returns a transport that takes entries in only when awaitRoom says that there is room.
-func New(dial Dialer, awaitRoom func(received int, timeout time.Duration) bool, log zerolog.Logger) *Transport {
-	return &Transport{dial: dial, awaitRoom: awaitRoom, log: log}
+// New returns a transport that takes entries in only when awaitRoom says that there is room,
+// and sends a snapshot only if vet passes its file.
+func New(dial Dialer, awaitRoom func(received int, timeout time.Duration) bool, vet func(groupID uint64, path string) error, log zerolog.Logger) *Transport {
+	return &Transport{dial: dial, awaitRoom: awaitRoom, vet: vet, log: log}
 }
 
 // Create implements [config.TransportFactory].

@@ -1,0 +1,17 @@
+package raft
+
+import (
+	"github.com/lni/dragonboat/v4"
+)
+
+// vetSnapshot runs before a snapshot is sent. A damaged one would be refused by its
+// receiver again and again, or end that process. The state in memory is sound, so
+// this member replaces the file, and Raft then sends the new one.
+func (h *Host) vetSnapshot(groupID uint64, path string) error {
+	err := checkSnapshotFile(path)
+	if IsDamage(err) {
+		h.config.Log.Error().Err(err).Msg("the snapshot cannot be sent, so a new one is being taken; check the disk")
+		_, _ = h.engine.RequestSnapshot(groupID, dragonboat.SnapshotOption{}, snapshotTimeout) // the next attempt to send asks again
+	}
+	return err
+}
