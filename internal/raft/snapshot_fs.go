@@ -46,7 +46,7 @@ func (fs snapshotFS) failed(path string, err error) error {
 		return err
 	}
 	fs.aborted(err)
-	return fmt.Errorf("%w: %w", sm.ErrSnapshotAborted, err)
+	return sm.ErrSnapshotAborted
 }
 
 func (fs snapshotFS) must(err error) error {
