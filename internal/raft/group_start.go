@@ -36,6 +36,7 @@ type GroupConfig struct {
 // By then the group has state on disk, so later starts may say Existing.
 func (h *Host) StartGroup(ctx context.Context, cfg GroupConfig) (_ *Group, err error) {
 	defer recoverAsError(&err)
+	defer h.running.Store(true)
 	stored := &Stored{log: h.store.Store, layout: h.layout, groupID: cfg.ID, replicaID: h.config.ReplicaID}
 	founders := map[uint64]string{}
 	for _, id := range cfg.Founders {

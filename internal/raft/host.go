@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"sync/atomic"
 	"time"
 
 	"github.com/lni/dragonboat/v4"
@@ -63,6 +64,9 @@ type Host struct {
 	backlog   backlog
 	saving    saving
 	halted    context.Context
+
+	running, withdrawn atomic.Bool
+	saidFull           time.Time // guarded by the log, whose writers take turns
 }
 
 // leaderListener only signals, since Raft waits for it.
@@ -83,6 +87,7 @@ func StartHost(cfg Config) (_ *Host, err error) {
 	if err != nil {
 		return nil, err
 	}
+	log.AwaitRoom = h.awaitDisk
 	halted, halt := context.WithCancelCause(context.Background())
 	fail := func(err error) {
 		halt(err)
@@ -126,7 +131,25 @@ func (h *Host) Refuse(refusing bool) { h.backlog.refusing.Store(refusing) }
 
 // Withdraw cuts the member off from the others, so that they carry on without
 // it at once. Its groups can still take snapshots.
-func (h *Host) Withdraw() { h.transport.Stop() }
+func (h *Host) Withdraw() {
+	h.withdrawn.Store(true)
+	h.transport.Stop()
+}
+
+// awaitDisk holds Raft still, as a stalled disk would, when another program has
+// taken the last of the room. A host that has yet to start, or is stopping, fails instead.
+func (h *Host) awaitDisk(full error) bool {
+	const retryInterval, sayInterval = 50 * time.Millisecond, time.Minute
+	if !h.running.Load() || h.withdrawn.Load() {
+		return false
+	}
+	if time.Since(h.saidFull) > sayInterval {
+		h.saidFull = time.Now()
+		h.config.Log.Warn().Err(full).Msg("the log waits for room on the disk: free some space")
+	}
+	time.Sleep(retryInterval)
+	return true
+}
 
 // Close stops every group. Call it once, when nothing uses them any more.
 func (h *Host) Close() error {

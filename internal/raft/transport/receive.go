@@ -92,20 +92,20 @@ func (r *receiver) receiveMessages(encoded []byte) error {
 
 func replicates(m pb.Message) bool { return m.Type == pb.Replicate }
 
+// receiveChunk begins no snapshot where there is no room for entries. The leader offers it again.
 func (t *Transport) receiveChunk(encoded []byte) (err error) {
-	// Dragonboat panics if the disk cannot take a chunk. The leader sends the snapshot again.
 	defer func() {
-		if value := recover(); value != nil {
-			line, _, _ := strings.Cut(fmt.Sprint(value), "\n")
-			err = errors.New(line)
-			t.log.Error().Err(err).Msg("cannot store the snapshot that the leader sent")
+		if failure := recover(); failure != nil { // dragonboat has removed the file that it could not write
+			reason, _, _ := strings.Cut(fmt.Sprint(failure), "\n")
+			err = errors.New(reason)
+			t.log.Warn().Err(err).Msg("a snapshot from the leader cannot be stored")
 		}
 	}()
 	var chunk pb.Chunk
 	if err := chunk.Unmarshal(encoded); err != nil {
 		return err
 	}
-	if !t.onChunk(chunk) {
+	if chunk.ChunkId == 0 && !t.awaitRoom(0, maxRoomWait) || !t.onChunk(chunk) {
 		return fmt.Errorf("chunk %d of snapshot %d was refused", chunk.ChunkId, chunk.Index)
 	}
 	if chunk.IsLastChunk() {
