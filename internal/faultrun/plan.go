@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/faultrun/ledger"
 )
 
 // lanes of faults run side by side, so that each fault meets the others.
@@ -22,6 +24,7 @@ type settings struct {
 	electionTimeout time.Duration
 	snapshotAfter   int64
 	diskLatency     time.Duration
+	style           ledger.Style
 }
 
 // step is a calm, and then a fault that lasts for length.
@@ -36,9 +39,10 @@ func newPlan(seed uint64, options Options) (plan, error) {
 	p := plan{settings: settings{
 		seed:            seed,
 		founders:        pick(r, 3, 3, 3, 3, 3, 5),
-		electionTimeout: pick[time.Duration](r, 120, 150, 210) * time.Millisecond,
+		electionTimeout: pick(r, 120*time.Millisecond, 150*time.Millisecond, 210*time.Millisecond),
 		snapshotAfter:   pick[int64](r, 8, 16, 64, 256) << 10,
-		diskLatency:     pick[time.Duration](r, 100, 500, 2000) * time.Microsecond,
+		diskLatency:     pick(r, time.Millisecond/10, time.Millisecond/2, 2*time.Millisecond),
+		style:           ledger.Style{Ballast: pick(r, 0, 0, 0, 0, 0, 0, 0, 9<<18), Freezes: r.IntN(2) == 0},
 	}}
 	chosen, err := choose(r, options.Only)
 	if err != nil {

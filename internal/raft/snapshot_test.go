@@ -113,8 +113,12 @@ func startPair(t *testing.T) (founder, joiner *testReplica) {
 	t.Helper()
 	var hosts [3]atomic.Pointer[Host]
 	dial := func(_ context.Context, id uint64, endpoint conn.Endpoint) (net.Conn, error) {
+		host := hosts[id].Load()
+		if host == nil {
+			return nil, net.ErrClosed
+		}
 		ours, theirs := net.Pipe()
-		go hosts[id].Load().Serve(endpoint, theirs)
+		go host.Serve(endpoint, theirs)
 		return ours, nil
 	}
 	start := func(id uint64) (r *testReplica) {

@@ -3,20 +3,16 @@
 package ledger
 
 import (
-	"encoding/json"
-
 	"github.com/lockstep/lockstep/service"
-	"github.com/lockstep/lockstep/snapshot"
 	"github.com/lockstep/lockstep/timers"
 )
 
 type ledger struct {
 	Index, Digest uint64
 	Registers     [Registers]uint64
-}
 
-// New returns an empty ledger.
-func New() service.ClusteredService { return &ledger{} }
+	ballast int
+}
 
 func (l *ledger) publish(c service.Cluster, r Record) []byte {
 	l.Index++
@@ -76,6 +72,3 @@ func (l *ledger) OnQuery(v service.View, _ service.Caller, q []byte) ([]byte, er
 	}
 	return Encode(Record{Request: request, Index: l.Index, Digest: l.Digest, Time: v.Time().UnixNano(), Result: l.Registers[request.Register]}), nil
 }
-
-func (l *ledger) OnTakeSnapshot(w *snapshot.Writer) error { return json.NewEncoder(w).Encode(l) }
-func (l *ledger) OnLoadSnapshot(r *snapshot.Reader) error { return json.NewDecoder(r).Decode(l) }

@@ -25,8 +25,9 @@ const roleVariable = "FAULTRUN_MEMBER"
 
 // Setup is the first line of a member's standard input. Each later one is an order.
 type Setup struct {
-	Node cluster.Config
-	Seed uint64
+	Node  cluster.Config
+	Style ledger.Style
+	Seed  uint64
 }
 
 // Conditions are the faults that last.
@@ -92,12 +93,12 @@ func run() error {
 			p.obey()
 		}
 	}()
-	inject.Disk = p.disk
+	inject.Disk = reportingDisk{p.disk}
 	inject.Clock = func() time.Time { return time.Now().Add(p.conditions.Load().ClockOffset).Round(0) }
 
 	zerolog.TimeFieldFormat = TimeFormat
 	setup.Node.Log = new(zerolog.New(os.Stderr).Level(zerolog.DebugLevel).Hook(p).With().Timestamp().Logger())
-	node, err := cluster.Start(context.Background(), setup.Node, ledger.New)
+	node, err := cluster.Start(context.Background(), setup.Node, setup.Style.New)
 	if err != nil {
 		return err
 	}
@@ -113,6 +114,16 @@ const TimeFormat = "15:04:05.000"
 
 // report tells the runner of a fault's effect.
 func report(effect string) { fmt.Println(effect) }
+
+// reportingDisk shows that faults have left members far enough behind to need snapshots.
+type reportingDisk struct{ *simdisk.Disk }
+
+func (d reportingDisk) Rename(from, to string) error {
+	if strings.HasSuffix(from, ".receiving") {
+		report("snapshot received")
+	}
+	return d.Disk.Rename(from, to)
+}
 
 // obey carries out the next order. The process ends with its runner.
 func (p *process) obey() {
