@@ -27,7 +27,11 @@ func (s *strike) slowDisk() {
 	nodes, latency := s.victims(), between(s.rand, 10*time.Millisecond, 120*time.Millisecond)
 	s.announce("%v, %v a sync", nodes, latency)
 	s.countIf(nodes[0].Running())
-	during(nodes, func(c *member.Conditions) { c.Disk.Latency = latency }, func(c *member.Conditions) { c.Disk.Latency = s.diskLatency }, s.last)
+	s.withLatency(nodes, latency, s.last)
+}
+
+func (s *strike) withLatency(nodes []*node, latency time.Duration, do func()) {
+	during(nodes, func(c *member.Conditions) { c.Disk.Latency = latency }, func(c *member.Conditions) { c.Disk.Latency = s.diskLatency }, do)
 }
 
 func (s *strike) stallDisk() {

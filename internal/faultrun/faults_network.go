@@ -95,7 +95,13 @@ func (s *strike) bridge() {
 func (s *strike) delayMembers() { s.delay(flowing(s.sides())) }
 func (s *strike) cutMembers()   { s.cutRepeatedly(flowing(s.sides())) }
 func (s *strike) delayClients() { s.delay(pick(s.rand, toClients, bothWays(toClients))) }
-func (s *strike) cutClients()   { s.cutRepeatedly(toClients) }
+
+// cutClients mostly slows commits too. Only a client that is back before its
+// messages have been applied sends them to the log a second time.
+func (s *strike) cutClients() {
+	latency := pick(s.rand, s.diskLatency, 30*time.Millisecond, 50*time.Millisecond)
+	s.withLatency(s.members(), latency, func() { s.cutRepeatedly(toClients) })
+}
 
 // loseReplies keeps replies and events from the clients until every member has
 // restarted from a snapshot, which is then the only place that has them.
