@@ -13,36 +13,37 @@ import (
 	"strings"
 )
 
-// mutation takes a safeguard out of a copy of one file. The product has no switch for it.
+// mutation takes a safeguard out of copies of some files. The product has no switch for it.
 type mutation struct {
-	name, file, old, new string
+	name string
 	// checkers are those whose finding shows that this very safeguard is missed.
 	checkers string
+	edits    []edit
 }
 
+// edit is the one change to a file.
+type edit struct{ file, old, new string }
+
+var withoutSyncedWrites = edit{"internal/raft/wal/disk.go", "flag |= syncedWrites", "flag |= 0"}
+
 var mutations = []mutation{
-	{
-		// The member forgets what it has had, so what a client resends is applied again.
-		"de-duplication", "internal/machine/requests.go",
-		"m.consume(s, requests[min(received-batch.Offset, uint64(len(requests))):])", "m.consume(s, requests)",
-		"applied once",
-	},
-	{
-		"epoch fencing", "internal/machine/epoch.go",
-		"func (m *Machine) follows(entry *fb.EntryT) bool {", "func (m *Machine) follows(entry *fb.EntryT) bool {\nif entry.Marker != nil || m.Started() {\nreturn true\n}",
-		"fencing",
-	},
-	{
-		"the log's sync", "internal/raft/wal/disk.go",
-		"flag |= syncedWrites", "flag |= 0",
-		"durable,linearizable",
-	},
-	{
-		// The snapshot says that every result has been acknowledged.
-		"the outbox in the snapshot", "internal/outbox/results.go",
-		"func (r *Results) Save(w *fields.Writer) {", "func (r *Results) Save(w *fields.Writer) {\nr = &Results{Queue: At(r.End()), first: r.count, count: r.count}",
-		"delivered once",
-	},
+	{"de-duplication", "applied once", []edit{{
+		"internal/machine/requests.go", "requests[min(received-batch.Offset, uint64(len(requests))):]", "requests",
+	}}},
+	{"epoch fencing", "fencing", []edit{{
+		"internal/machine/epoch.go", "follows(entry *fb.EntryT) bool {", "follows(entry *fb.EntryT) bool {\nif entry.Marker != nil || m.Started() {\nreturn true\n}",
+	}}},
+	// So much is lost that a member finds its log damaged, and will not serve from it.
+	{"the log's sync", "no crash", []edit{withoutSyncedWrites}},
+	// Each write is synced only just before the next, so a member cannot tell that it has lost one.
+	{"the sync before a reply", "durable,linearizable", []edit{withoutSyncedWrites, {
+		"internal/raft/wal/store.go", "return seg.file.writeSynced(sectors, seg.end)",
+		"\nfor _, used := range s.used[max(len(s.used)-2, 0):] {\n_ = used.file.sync()\n}\n_, err := seg.file.WriteAt(sectors, seg.end)\nreturn err\n",
+	}}},
+	// The snapshot says that every result has been acknowledged.
+	{"the outbox in the snapshot", "delivered once", []edit{{
+		"internal/outbox/results.go", "Save(w *fields.Writer) {", "Save(w *fields.Writer) {\nr = &Results{Queue: At(r.End()), first: r.count, count: r.count}",
+	}}},
 }
 
 func moduleRoot(ctx context.Context) (string, error) {
@@ -53,23 +54,27 @@ func moduleRoot(ctx context.Context) (string, error) {
 	return strings.TrimSpace(string(root)), nil
 }
 
-func (m mutation) apply(root string) (string, error) {
-	source, err := os.ReadFile(filepath.Join(root, m.file))
-	if err == nil && strings.Count(string(source), m.old) != 1 {
-		err = fmt.Errorf("%s no longer has exactly one %q: update the mutation", m.file, m.old)
+func (e edit) apply(root string) (string, error) {
+	source, err := os.ReadFile(filepath.Join(root, e.file))
+	if err == nil && strings.Count(string(source), e.old) != 1 {
+		err = fmt.Errorf("%s no longer has exactly one %q: update the mutation", e.file, e.old)
 	}
-	return strings.Replace(string(source), m.old, m.new, 1), err
+	return strings.Replace(string(source), e.old, e.new, 1), err
 }
 
 // build returns the path of a runner whose members lack the safeguard.
 func (m mutation) build(ctx context.Context, root, scratch string) (string, error) {
-	mutated, overlay, binary := filepath.Join(scratch, "mutated.txt"), filepath.Join(scratch, "overlay.json"), filepath.Join(scratch, "faultrun")
-	source, err := m.apply(root)
-	if err != nil {
-		return "", err
+	overlay, binary, copies := filepath.Join(scratch, "overlay.json"), filepath.Join(scratch, "faultrun"), map[string]string{}
+	for i, e := range m.edits {
+		mutated := filepath.Join(scratch, strconv.Itoa(i))
+		source, err := e.apply(root)
+		if err := errors.Join(err, os.WriteFile(mutated, []byte(source), 0o600)); err != nil {
+			return "", err
+		}
+		copies[filepath.Join(root, e.file)] = mutated
 	}
-	replace, _ := json.Marshal(map[string]map[string]string{"Replace": {filepath.Join(root, m.file): mutated}}) // it is only strings
-	if err := errors.Join(os.WriteFile(mutated, []byte(source), 0o600), os.WriteFile(overlay, replace, 0o600)); err != nil {
+	encoded, _ := json.Marshal(map[string]map[string]string{"Replace": copies}) // it is only strings
+	if err := os.WriteFile(overlay, encoded, 0o600); err != nil {
 		return "", err
 	}
 	build := exec.CommandContext(ctx, "go", "build", "-overlay", overlay, "-o", binary, "./internal/cmd/faultrun")
@@ -106,7 +111,8 @@ func runMutants(ctx context.Context) error {
 	}
 	for _, m := range mutations {
 		if finding, missed := m.hunt(ctx, root); missed != nil {
-			err = errors.Join(err, missed)
+			fmt.Println(missed)
+			err = errors.New("a mutation was not caught")
 		} else {
 			fmt.Printf("without %s: caught at %s\n", m.name, finding)
 		}

@@ -8,8 +8,10 @@ func TestEachMutationStillFitsTheSource(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, m := range mutations {
-		if _, err := m.apply(root); err != nil {
-			t.Errorf("%s: %v", m.name, err)
+		for _, e := range m.edits {
+			if _, err := e.apply(root); err != nil {
+				t.Errorf("%s: %v", m.name, err)
+			}
 		}
 	}
 }
