@@ -23,6 +23,7 @@ func (n *Node) routes() http.Handler {
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", n.serveHealth)
+	mux.Handle("GET /lockstep/dashboard/", n.dashboard())
 	mux.HandleFunc("GET /readyz", n.serveReadiness)
 	mux.Handle("GET /metrics", n.only(access.Client, n.metrics.Handler()))
 	mux.Handle("GET "+peers.StatusPath, n.only(access.Admin, status))
@@ -32,7 +33,7 @@ func (n *Node) routes() http.Handler {
 	for _, endpoint := range []conn.Endpoint{conn.Session, conn.Query, conn.StaleQuery, conn.RaftMessages, conn.RaftSnapshot} {
 		mux.HandleFunc("GET "+string(endpoint), n.serveUpgrade)
 	}
-	return n.guardFromBrowsers(mux)
+	return n.gateway.Handler(n.port.server, mux, n.guardFromBrowsers)
 }
 
 func (n *Node) serveUpgrade(w http.ResponseWriter, r *http.Request) {

@@ -30,6 +30,12 @@ var Workloads = []Workload{
 	{"large-message", []int{6554, 64 << 10}, target.EchoService, largeMessages},
 	{"query", []int{1, 100, 1000}, target.EchoService, linearizableQueries},
 	{"stale-query", []int{1, 100, 1000}, target.EchoService, staleQueries},
+	{"echo", []int{32, 256}, target.EchoService, echo},
+	{"tls-echo", []int{32, 256}, target.TLSEchoService, echo},
+	{"lone", []int{32}, target.EchoService, lone},
+	{"tls-lone", []int{32}, target.TLSEchoService, lone},
+	{"gateway-call", []int{1, 100}, target.EchoService, gatewayCalls},
+	{"gateway-query", []int{1, 100}, target.EchoService, gatewayQueries},
 	{"topic", []int{100, 1000}, publisherService, topic},
 	{"auction", []int{100, 1000}, auctionService, bids},
 	{"timers", []int{100_000, 1_000_000}, schedulerService, timerBurst},
@@ -37,6 +43,7 @@ var Workloads = []Workload{
 	{"restart", []int{100_000, 1_000_000}, stopwatchService, restart},
 	{"catch-up", missedSizes, target.EchoService, catchUp},
 	{"idle-catch-up", missedSizes, target.EchoService, idleCatchUp},
+	{"replay", []int{50_000, 500_000}, target.EchoService, offlineReplay},
 	{"panic", []int{10, 100}, hoarderService, panics},
 }
 
