@@ -21,10 +21,10 @@ func appliedOnce(h *History) error {
 		switch {
 		case r.Actor == "":
 			continue
-		case !sent[r.Request]:
-			return fmt.Errorf("record %d applies %+v, which was not sent", r.Index, r.Request)
 		case r.Number <= last[r.Actor]:
 			return fmt.Errorf("record %d applies message %d of %s after its message %d", r.Index, r.Number, r.Actor, last[r.Actor])
+		case !sent[r.Request]:
+			return fmt.Errorf("record %d applies %+v, which was not sent", r.Index, r.Request)
 		}
 		last[r.Actor] = r.Number
 		delete(sent, r.Request)
