@@ -95,11 +95,10 @@ func Run(ctx context.Context, seed uint64, options Options) (result Result) {
 func (w *world) play(ctx context.Context, p plan, history *check.History) error {
 	starting, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	addresses, err := w.found(starting)
-	if err != nil {
+	if err := w.found(starting); err != nil {
 		return err
 	}
-	load, err := workload.Start(starting, p.settings.seed, addresses, history)
+	load, err := workload.Start(starting, p.settings.seed, w.addresses, history)
 	if err != nil {
 		return err
 	}

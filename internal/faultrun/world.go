@@ -81,27 +81,30 @@ func ownHost() string {
 	return host
 }
 
-// found starts the founders, and returns their addresses once all are running.
-func (w *world) found(ctx context.Context) ([]string, error) {
+// found starts the founders, and returns once all are running.
+func (w *world) found(ctx context.Context) error {
 	var founders []*node
 	for range w.founders {
 		n, err := w.prepare(founders)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		founders = append(founders, n)
 	}
 	for _, n := range founders {
 		if err := w.start(n, founders); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	_, err := w.awaitSettled(ctx)
-	var addresses []string
-	for _, n := range founders {
+	return err
+}
+
+func (w *world) addresses() (addresses []string) {
+	for _, n := range w.members() {
 		addresses = append(addresses, n.address)
 	}
-	return addresses, err
+	return addresses
 }
 
 // prepare returns the member that comes after these.

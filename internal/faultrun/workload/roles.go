@@ -61,7 +61,8 @@ func (a *actor) query() { a.ask(a.ctx, check.Query, a.read()) }
 func (a *actor) queryAnyMember() {
 	ctx, cancel := context.WithTimeout(a.ctx, patience)
 	defer cancel()
-	a.ask(ctx, check.StaleQuery, a.read(), client.StaleAt(a.addresses[a.rand.IntN(len(a.addresses))]))
+	addresses := a.addresses()
+	a.ask(ctx, check.StaleQuery, a.read(), client.StaleAt(addresses[a.rand.IntN(len(addresses))]))
 }
 
 func (a *actor) ask(ctx context.Context, via check.Via, request ledger.Request, options ...client.QueryOption) {

@@ -23,7 +23,7 @@ const maxTimerDelay = 300 * time.Millisecond
 type Workload struct {
 	ctx       context.Context
 	cancel    context.CancelFunc
-	addresses []string
+	addresses func() []string
 	stopping  chan struct{}
 	auditor   *actor
 	actors    []*actor
@@ -34,7 +34,8 @@ type Workload struct {
 }
 
 // Start returns once every actor has its session. The workload owns the history until Close.
-func Start(ctx context.Context, seed uint64, addresses []string, history *check.History) (*Workload, error) {
+// addresses gives those of the present members, since every founder may be replaced.
+func Start(ctx context.Context, seed uint64, addresses func() []string, history *check.History) (*Workload, error) {
 	w := &Workload{addresses: addresses, stopping: make(chan struct{}), history: history}
 	w.ctx, w.cancel = context.WithCancel(context.WithoutCancel(ctx))
 	history.Echoes = map[string][]ledger.Record{}
@@ -124,7 +125,7 @@ func (w *Workload) now() time.Duration { return time.Since(w.history.Began) }
 
 // dial returns a session that is closed when life ends.
 func (w *Workload) dial(ctx, life context.Context) (*client.Client, error) {
-	c, err := client.Dial(ctx, w.addresses, client.WithEvents())
+	c, err := client.Dial(ctx, w.addresses(), client.WithEvents())
 	if err == nil {
 		w.running.Go(func() {
 			<-life.Done()
