@@ -149,7 +149,15 @@ func eventually(t *testing.T, what string, holds func() bool) {
 	}
 }
 
+// commit makes a new snapshot possible. It takes two entries, since dragonboat
+// answers a proposal just before it counts the entry as applied.
 func (r *testReplica) commit(t *testing.T) {
+	t.Helper()
+	r.commitOne(t)
+	r.commitOne(t)
+}
+
+func (r *testReplica) commitOne(t *testing.T) {
 	t.Helper()
 	eventually(t, "an entry is applied", func() bool {
 		proposal, err := r.Propose([]byte("entry"))
