@@ -20,7 +20,12 @@ func TestMain(m *testing.M) {
 // startCluster starts three members that take snapshots and compact all the time.
 func startCluster(t *testing.T) *testcluster.Cluster {
 	t.Helper()
-	cluster := testcluster.New("journal", t.TempDir(), 3, "--snapshot-after=256KiB")
+	return startAll(t, testcluster.New("journal", t.TempDir(), 3, "--snapshot-after=256KiB"))
+}
+
+// startAll runs a cluster for as long as the test, which fails if a member crashes.
+func startAll(t *testing.T, cluster *testcluster.Cluster) *testcluster.Cluster {
+	t.Helper()
 	t.Cleanup(func() {
 		cluster.Close()
 		for _, id := range cluster.IDs() {

@@ -1,0 +1,165 @@
+package cluster_test
+
+import (
+	"math"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/testnodes"
+)
+
+const (
+	// The reserve of a small disk is a tenth of it. Below that it is low, and below half of that, full.
+	lowRoom  = 5 << 20
+	fullRoom = 1 << 20
+)
+
+func onSmallDisks(t *testing.T, members int, snapshotAfter int64) (*testnodes.Cluster, map[int]testnodes.SmallDisk) {
+	t.Helper()
+	disks := map[int]testnodes.SmallDisk{}
+	for id := 1; id <= members; id++ {
+		disks[id] = testnodes.MountSmallDisk(t, t.TempDir()) // first, so that it outlasts the member
+	}
+	nodes := testnodes.New(t, members, cluster.Config{SnapshotAfter: snapshotAfter})
+	for id, disk := range disks {
+		nodes.Configs[id-1].Dir = filepath.Join(disk.Dir, "data")
+	}
+	nodes.Start(nodes.IDs()...)
+	nodes.AwaitVoters(nodes.IDs()...)
+	return nodes, disks
+}
+
+// A reserve above what is free needs no mount.
+func TestADiskWithLessThanItsReserveRefusesMessagesAndAnswersQueries(t *testing.T) {
+	t.Parallel()
+	nodes := testnodes.Run(t, 1, cluster.Config{})
+	a := newTally(t, nodes)
+	a.add(3, 0)
+	free := nodes.Status(1).Disk.Free
+	for _, reserve := range []int64{free * 3 / 2, 1 << 50} { // low, and then full
+		nodes.Stop(1)
+		nodes.Configs[0].MinFreeDisk = reserve
+		nodes.Start(1)
+		if refusal := a.awaitRefusal(); !strings.Contains(refusal.Error(), "member 1 needs") {
+			t.Fatal(refusal)
+		}
+		awaitAlarm(nodes, 1, "the disk is nearly full")
+		testnodes.Equal(t, a.client.Ask("total", client.Stale()), "3")
+	}
+	nodes.Stop(1)
+	nodes.Configs[0].MinFreeDisk = math.MaxInt64 // room for a snapshot on top of it would overflow
+	node, err := nodes.TryStart(1)
+	expectRefusal(t, node, err, "disk reserve")
+	nodes.Configs[0].MinFreeDisk = 0
+	nodes.Start(1)
+	a.awaitRecovery()
+}
+
+func TestOneFullDiskStopsNothingAndItsMemberCatchesUp(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		leader bool
+		room   int64
+	}{
+		"a follower's is low": {false, lowRoom}, "a follower's is full": {false, fullRoom}, "a follower's has no byte left": {false, 0},
+		"the leader's is low": {true, lowRoom}, "the leader's is full": {true, fullRoom}, "the leader's has no byte left": {true, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			nodes, disks := onSmallDisks(t, 3, 1<<20)
+			a, id := newTally(t, nodes), nodes.Leader()
+			if !c.leader {
+				id = nodes.Others(id)[0]
+			}
+			disks[id].Fill(c.room)
+			awaitAlarm(nodes, id, "the disk is nearly full")
+			nodes.Eventually("another member leads", func() bool { return nodes.Leader() != id && a.try(0) == nil })
+			a.grow(2)
+			// So much that the others compact their logs, and send a snapshot.
+			for range 12 {
+				before := latestSnapshot(nodes.Configs[nodes.Leader()-1].Dir)
+				nodes.Eventually("the leader takes a snapshot", func() bool {
+					a.add(1, 200<<10)
+					return latestSnapshot(nodes.Configs[nodes.Leader()-1].Dir) != before
+				})
+			}
+			disks[id].Free()
+			a.awaitRecovery()
+			if strings.Contains(nodes.Log(), "panic") {
+				t.Fatal("a member panicked")
+			}
+		})
+	}
+}
+
+func TestFullDisksRefuseMessagesUntilThereIsRoom(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		members, filled int
+		room            int64
+	}{
+		"the only one is low": {1, 1, lowRoom}, "the only one has no byte left": {1, 1, 0},
+		"both followers' are full": {3, 2, fullRoom},
+		"all are low":              {3, 3, lowRoom}, "all have no byte left": {3, 3, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			nodes, disks := onSmallDisks(t, c.members, 1<<20)
+			a, leader := newTally(t, nodes), nodes.Leader()
+			a.add(3, 0)
+			filled := append(nodes.Others(leader), leader)[:c.filled]
+			for _, id := range filled {
+				disks[id].Fill(c.room)
+			}
+			for _, id := range filled {
+				awaitAlarm(nodes, id, "the disk is nearly full")
+			}
+			a.awaitRefusal()
+			testnodes.Equal(t, a.client.Ask("total", client.Stale()), "3")
+			for _, id := range filled {
+				disks[id].Free()
+			}
+			a.awaitRecovery()
+		})
+	}
+}
+
+func TestAMemberRestartsOnADiskWithNoByteLeftAndGoesOnOnceThereIsRoom(t *testing.T) {
+	t.Parallel()
+	nodes, disks := onSmallDisks(t, 1, 1<<20)
+	a := newTally(t, nodes)
+	a.add(3, 0)
+	disks[1].Fill(0)
+	awaitAlarm(nodes, 1, "the disk is nearly full")
+	nodes.Stop(1)
+	nodes.Start(1)
+	a.awaitRefusal()
+	disks[1].Free()
+	a.awaitRecovery()
+}
+
+// Room for a snapshot is judged by the last one, which the state has outgrown.
+func TestASnapshotThatDoesNotFitFailsAndStopsNothing(t *testing.T) {
+	t.Parallel()
+	for name, mebibytes := range map[string]int{"in its last block": 7, "earlier": 12} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			nodes, disks := onSmallDisks(t, 1, 1<<30)
+			a := newTally(t, nodes)
+			a.grow(mebibytes)
+			disks[1].Fill(6<<20 + 512<<10)
+			if _, err := testnodes.Admin(nodes, admin.Snapshot, admin.Target{Member: 1}); err == nil || !strings.Contains(err.Error(), "no space left") {
+				t.Fatal(err)
+			}
+			disks[1].Free()
+			nodes.Eventually("messages are taken", func() bool { return a.try(0) == nil })
+			_, err := testnodes.Admin(nodes, admin.Snapshot, admin.Target{Member: 1})
+			testnodes.Equal(t, err, nil)
+			a.awaitRecovery()
+		})
+	}
+}
