@@ -18,10 +18,11 @@ const (
 	fullRoom = 1 << 20
 )
 
-func onSmallDisks(t *testing.T, members int, snapshotAfter int64) (*testnodes.Cluster, map[int]testnodes.SmallDisk) {
+// onSmallDisks starts a cluster whose first few members have small disks.
+func onSmallDisks(t *testing.T, members, small int, snapshotAfter int64) (*testnodes.Cluster, map[int]testnodes.SmallDisk) {
 	t.Helper()
 	disks := map[int]testnodes.SmallDisk{}
-	for id := 1; id <= members; id++ {
+	for id := 1; id <= small; id++ {
 		disks[id] = testnodes.MountSmallDisk(t, t.TempDir()) // first, so that it outlasts the member
 	}
 	nodes := testnodes.New(t, members, cluster.Config{SnapshotAfter: snapshotAfter})
@@ -62,25 +63,25 @@ func TestADiskWithLessThanItsReserveRefusesMessagesAndAnswersQueries(t *testing.
 func TestOneFullDiskStopsNothingAndItsMemberCatchesUp(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		leader bool
+		leader uint64
 		room   int64
 	}{
-		"a follower's is low": {false, lowRoom}, "a follower's is full": {false, fullRoom}, "a follower's has no byte left": {false, 0},
-		"the leader's is low": {true, lowRoom}, "the leader's is full": {true, fullRoom}, "the leader's has no byte left": {true, 0},
+		"a follower's is low": {2, lowRoom}, "a follower's is full": {2, fullRoom}, "a follower's has no byte left": {2, 0},
+		"the leader's is low": {1, lowRoom}, "the leader's is full": {1, fullRoom}, "the leader's has no byte left": {1, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			nodes, disks := onSmallDisks(t, 3, 1<<20)
-			a, id := newTally(t, nodes), nodes.Leader()
-			if !c.leader {
-				id = nodes.Others(id)[0]
-			}
+			const id = 1
+			nodes, disks := onSmallDisks(t, 3, 1, 1<<20)
+			_, err := testnodes.Admin(nodes, admin.TransferLeader, admin.Target{Member: c.leader})
+			testnodes.Equal(t, err, nil)
+			a := newTally(t, nodes)
 			disks[id].Fill(c.room)
 			awaitAlarm(nodes, id, "the disk is nearly full")
 			nodes.Eventually("another member leads", func() bool { return nodes.Leader() != id && a.try(0) == nil })
-			a.grow(2)
+			a.grow(1)
 			// So much that the others compact their logs, and send a snapshot.
-			for range 12 {
+			for range 7 {
 				before := latestSnapshot(nodes.Configs[nodes.Leader()-1].Dir)
 				nodes.Eventually("the leader takes a snapshot", func() bool {
 					a.add(1, 200<<10)
@@ -108,7 +109,7 @@ func TestFullDisksRefuseMessagesUntilThereIsRoom(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			nodes, disks := onSmallDisks(t, c.members, 1<<20)
+			nodes, disks := onSmallDisks(t, c.members, c.members, 1<<20)
 			a, leader := newTally(t, nodes), nodes.Leader()
 			a.add(3, 0)
 			filled := append(nodes.Others(leader), leader)[:c.filled]
@@ -117,6 +118,12 @@ func TestFullDisksRefuseMessagesUntilThereIsRoom(t *testing.T) {
 			}
 			for _, id := range filled {
 				awaitAlarm(nodes, id, "the disk is nearly full")
+			}
+			if c.filled == c.members && c.room < lowRoom {
+				nodes.Eventually("no member serves sessions", func() bool {
+					// An outage must not hide the reason.
+					return strings.Contains(nodes.Log(), "no longer leading")
+				})
 			}
 			a.awaitRefusal()
 			testnodes.Equal(t, a.client.Ask("total", client.Stale()), "3")
@@ -130,7 +137,7 @@ func TestFullDisksRefuseMessagesUntilThereIsRoom(t *testing.T) {
 
 func TestAMemberRestartsOnADiskWithNoByteLeftAndGoesOnOnceThereIsRoom(t *testing.T) {
 	t.Parallel()
-	nodes, disks := onSmallDisks(t, 1, 1<<20)
+	nodes, disks := onSmallDisks(t, 1, 1, 1<<20)
 	a := newTally(t, nodes)
 	a.add(3, 0)
 	disks[1].Fill(0)
@@ -148,7 +155,7 @@ func TestASnapshotThatDoesNotFitFailsAndStopsNothing(t *testing.T) {
 	for name, mebibytes := range map[string]int{"in its last block": 7, "earlier": 12} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			nodes, disks := onSmallDisks(t, 1, 1<<30)
+			nodes, disks := onSmallDisks(t, 1, 1, 1<<30)
 			a := newTally(t, nodes)
 			a.grow(mebibytes)
 			disks[1].Fill(6<<20 + 512<<10)

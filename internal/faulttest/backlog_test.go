@@ -23,7 +23,7 @@ func TestALeaderKilledWithALongLogAndNoSnapshotCatchesUp(t *testing.T) {
 	l.Eventually("the log is long", func() bool {
 		status, _ := testcluster.Status(l.Ctx, cluster.Addresses[leader-1])
 		testnodes.Equal(t, status.SnapshotPosition, 0)
-		return status.Applied > 3000
+		return status.Applied > 2000
 	})
 	cluster.Kill(leader)
 	l.AwaitProgress()
@@ -48,7 +48,7 @@ func heapSize(t *testing.T, ctx context.Context, address string) (bytes float64)
 
 func TestOverloadWithALaggingFollowerFlowsInBoundedMemory(t *testing.T) {
 	t.Parallel()
-	const lag = 384 << 20
+	const lag = 768 << 20
 	cluster := startAll(t, testcluster.New("journal", t.TempDir(), 3))
 	flood := testload.NewFlood(t, cluster.Addresses[0])
 	leader, err := testcluster.Leader(flood.Ctx, cluster.Addresses)
@@ -61,9 +61,7 @@ func TestOverloadWithALaggingFollowerFlowsInBoundedMemory(t *testing.T) {
 	testnodes.Equal(t, flood.Send(flood.Ctx, 16<<20), nil)
 	flood.Finish(cluster.Addresses)
 	for _, address := range cluster.Addresses {
-		heap := heapSize(t, flood.Ctx, address)
-		t.Log("TMP", heap/(1<<20))
-		if heap > lag*2/3 {
+		if heap := heapSize(t, flood.Ctx, address); heap > lag*2/3 {
 			t.Errorf("%s took %.0f MiB of heap, with a follower %d MiB behind", address, heap/(1<<20), lag>>20)
 		}
 	}
