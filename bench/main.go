@@ -57,5 +57,6 @@ func rootCommand() *cobra.Command {
 	root.SetOut(os.Stdout)
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(compareCommand(), wideCommand(), chartCommand(), echoCommand(), failoverCommand(), diskCommand())
+	root.AddCommand(soakCommand(), overloadCommand(), handoverCommand())
 	return root
 }
