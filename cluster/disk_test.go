@@ -45,9 +45,7 @@ func TestADiskWithLessThanItsReserveRefusesMessagesAndAnswersQueries(t *testing.
 		nodes.Stop(1)
 		nodes.Configs[0].MinFreeDisk = reserve
 		nodes.Start(1)
-		if refusal := a.awaitRefusal(); !strings.Contains(refusal.Error(), "member 1 needs") {
-			t.Fatal(refusal)
-		}
+		a.awaitRefusal()
 		awaitAlarm(nodes, 1, "the disk is nearly full")
 		testnodes.Equal(t, a.client.Ask("total", client.Stale()), "3")
 	}

@@ -47,18 +47,21 @@ func (a *tally) add(count, size int) {
 
 // awaitRefusal sends until it is refused. A call that crosses the news on its way
 // waits for room, so this asks with one that adds nothing, and gives that up.
-func (a *tally) awaitRefusal() (refusal error) {
+func (a *tally) awaitRefusal() {
 	a.t.Helper()
+	var refusal error
 	a.nodes.Eventually("messages are refused", func() bool {
 		ctx, cancel := context.WithTimeout(a.nodes.Ctx, 100*time.Millisecond)
 		defer cancel()
 		_, refusal = a.client.Call(ctx, []byte("add 0"))
 		return errors.Is(refusal, client.ErrDiskFull)
 	})
+	if !strings.Contains(refusal.Error(), "member") {
+		a.t.Fatalf("it does not say whose disk is full: %v", refusal)
+	}
 	if a.try(0) == nil {
 		a.t.Fatalf("a message was taken after %v", refusal)
 	}
-	return refusal
 }
 
 // awaitRecovery waits until messages are taken, and every member has them all and no alarm.

@@ -19,7 +19,7 @@ func FuzzSegmentBytes(f *testing.F) {
 			closed.must(closed.store.Close())
 		}
 		closed.t = t
-		closed.expectWholeOrRefused(func(disk *fakeDisk) {
+		damage := closed.expectWholeOrRefused(func(disk *fakeDisk) {
 			names := slices.DeleteFunc(slices.Sorted(maps.Keys(disk.names)), func(name string) bool { return !strings.HasSuffix(name, ".wal") })
 			spoilt := disk.names[names[int(file)%len(names)]]
 			start := int(at) % len(spoilt.content)
@@ -27,5 +27,8 @@ func FuzzSegmentBytes(f *testing.F) {
 				spoilt.content = spoilt.content[:end]
 			}
 		})
+		if damage != nil && !strings.Contains(damage.Error(), ".wal") {
+			t.Fatalf("the refusal names no file: %v", damage)
+		}
 	})
 }
