@@ -1,7 +1,9 @@
 package cluster_test
 
 import (
+	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -156,15 +158,40 @@ func TestASnapshotThatDoesNotFitFailsAndStopsNothing(t *testing.T) {
 			nodes, disks := onSmallDisks(t, 1, 1, 1<<30)
 			a := newTally(t, nodes)
 			a.grow(mebibytes)
-			disks[1].Fill(6<<20 + 512<<10)
-			if _, err := testnodes.Admin(nodes, admin.Snapshot, admin.Target{Member: 1}); err == nil || !strings.Contains(err.Error(), "no space left") {
-				t.Fatal(err)
-			}
-			disks[1].Free()
+			// If the log has just made itself a file, the member sees the lack of room and does not try.
+			nodes.Eventually("a snapshot is tried and does not fit", func() bool {
+				disks[1].Fill(6<<20 + 512<<10)
+				_, err := testnodes.Admin(nodes, admin.Snapshot, admin.Target{Member: 1})
+				if err == nil {
+					t.Fatal("the snapshot fits")
+				}
+				disks[1].Free()
+				return strings.Contains(err.Error(), "no space left")
+			})
+			nodes.Eventually("the member sees the room", func() bool { return nodes.Status(1).Disk.Free > 16<<20 })
 			nodes.Eventually("messages are taken", func() bool { return a.try(0) == nil })
 			_, err := testnodes.Admin(nodes, admin.Snapshot, admin.Target{Member: 1})
 			testnodes.Equal(t, err, nil)
 			a.awaitRecovery()
 		})
 	}
+}
+
+// The service is held from the capture of a snapshot to its writing, which here never begins.
+func TestASnapshotWhoseFileCannotBeMadeReleasesTheService(t *testing.T) {
+	t.Parallel()
+	nodes := testnodes.Run(t, 1, cluster.Config{})
+	a := newTally(t, nodes)
+	a.add(1, 0)
+	dir, applied := only(t, nodes.Configs[0].Dir, "raft/snapshots/*/*/*/snapshot-1-1"), nodes.Status(1).Applied
+	for ahead := range uint64(10) { // an acknowledgement or two may yet be written
+		name := fmt.Sprintf("snapshot-%016X", applied+ahead)
+		testnodes.Equal(t, os.MkdirAll(filepath.Join(dir, name+"-1.generating", name+".gbsnap"), 0o700), nil)
+	}
+	if _, err := testnodes.Admin(nodes, admin.Snapshot, admin.Target{Member: 1}); !strings.Contains(fmt.Sprint(err), "is a directory") {
+		t.Fatal(err)
+	}
+	a.add(10, 0)
+	_, err := testnodes.Admin(nodes, admin.Snapshot, admin.Target{Member: 1})
+	testnodes.Equal(t, err, nil)
 }
