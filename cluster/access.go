@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lockstep/lockstep/internal/access"
 	"github.com/lockstep/lockstep/internal/rpc"
@@ -62,6 +63,9 @@ func (n *Node) only(role access.Role, handler http.Handler) http.Handler {
 		if _, err := n.authorize(r, role); err != nil {
 			rpc.Fail(w, err)
 			return
+		}
+		if role.Allows(access.Admin) { // their work may be long
+			_ = http.NewResponseController(w).SetWriteDeadline(time.Time{}) // if it is closed, Write says so
 		}
 		handler.ServeHTTP(w, r)
 	})

@@ -50,8 +50,30 @@ func (n *Node) dialFor(ctx context.Context, principal string) (*client.Client, e
 	})
 }
 
-// queryStale fails as a client's Query does.
-func (n *Node) queryStale(principal string, q []byte) ([]byte, error) {
+// queryStale fails as a client's Query does. A slow service holds up one goroutine, and no request.
+func (n *Node) queryStale(ctx context.Context, principal string, q []byte) ([]byte, error) {
+	type result struct {
+		answer []byte
+		err    error
+	}
+	done := make(chan result, 1)
+	for turn := n.staleReader; ; turn = nil {
+		select {
+		case turn <- struct{}{}:
+			go func() {
+				answer, err := n.readStale(principal, q)
+				<-n.staleReader
+				done <- result{answer, err}
+			}()
+		case r := <-done:
+			return r.answer, r.err
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%w: %w", client.ErrNotSent, dial.Ended(ctx))
+		}
+	}
+}
+
+func (n *Node) readStale(principal string, q []byte) ([]byte, error) {
 	m := n.member.Load()
 	if refusal := n.vet(m, conn.Request{Endpoint: conn.StaleQuery, Group: conn.DefaultGroup}); refusal != nil {
 		return nil, fmt.Errorf("%w: %w", client.ErrNotSent, refusal)

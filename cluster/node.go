@@ -66,6 +66,8 @@ type Node struct {
 	member  atomic.Pointer[member] // nil until Raft is running
 	waiting atomic.Pointer[string] // why it is not
 
+	staleReader chan struct{} // holds a token while a stale query by HTTP waits for the replica
+
 	leave    sync.Once
 	stopping atomic.Bool
 	life     context.Context // its cause is why the node stops
@@ -86,7 +88,7 @@ func Start(ctx context.Context, config Config, newService func() service.Cluster
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{config: config, log: config.Log.With().Uint64("member", config.ID).Logger(), newService: newService, done: make(chan struct{})}
+	n := &Node{config: config, log: config.Log.With().Uint64("member", config.ID).Logger(), newService: newService, staleReader: make(chan struct{}, 1), done: make(chan struct{})}
 	for _, option := range options {
 		option(n)
 	}
@@ -161,8 +163,8 @@ func (n *Node) work(job func(context.Context) error) {
 // over, and a snapshot makes the next start quick. It returns what [Node.Err] does, and may be called again.
 func (n *Node) Close() error {
 	n.leave.Do(func() {
-		n.gateway.Drain(n.life)
 		n.stopping.Store(true)
+		n.gateway.Drain(n.life)
 		if m := n.member.Load(); m != nil && n.termLed(m) != 0 {
 			_, _ = n.requestHandover(n.life, m, 0) // if nobody can take over, there is an election
 		}

@@ -22,7 +22,9 @@ import (
 )
 
 const (
-	httpTimeout   = 5 * time.Second
+	httpTimeout = 5 * time.Second
+	// writeTimeout frees the place of a caller that never reads. Admins and members have none.
+	writeTimeout  = 20 * time.Second
 	idleTimeout   = time.Minute
 	maxHeaderSize = 16 << 10
 	// maxRaftConnections is many times what members need. They are counted apart,
@@ -41,8 +43,8 @@ type port struct {
 
 	mu       sync.Mutex
 	maxPlain int
-	plain    list.List // connections not upgraded, least recently used first
-	byConn   map[net.Conn]*list.Element
+	byConn   map[net.Conn]*list.Element // all that are not upgraded; nil during a request
+	resting  list.List                  // least recently used first
 }
 
 func listen(config Config, credentials *access.Credentials, logger zerolog.Logger) (*port, error) {
@@ -65,7 +67,7 @@ func listen(config Config, credentials *access.Credentials, logger zerolog.Logge
 		listener: listener,
 		clients:  make(chan struct{}, config.MaxConnections),
 		members:  make(chan struct{}, maxRaftConnections),
-		maxPlain: min(4096, openFileLimit()/8),
+		maxPlain: min(8192, openFileLimit()/4),
 		byConn:   map[net.Conn]*list.Element{},
 	}
 	if credentials != nil {
@@ -74,6 +76,7 @@ func listen(config Config, credentials *access.Credentials, logger zerolog.Logge
 	p.life, p.endLife = context.WithCancel(context.Background())
 	p.server = &http.Server{
 		ReadTimeout:    httpTimeout,
+		WriteTimeout:   writeTimeout,
 		IdleTimeout:    idleTimeout,
 		MaxHeaderBytes: maxHeaderSize,
 		ConnState:      p.track,
@@ -116,21 +119,24 @@ func (p *port) serve(handler http.Handler) error {
 	return fmt.Errorf("cannot accept connections: %w", p.server.Serve(p.listener))
 }
 
-// track makes room for a new connection by closing the stalest, so that those
-// which never send a request cannot lock anyone out.
+// track makes room for a new connection by closing the stalest of those that are
+// between requests, so that ones which never send any cannot lock anyone out.
 func (p *port) track(socket net.Conn, state http.ConnState) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if element := p.byConn[socket]; element != nil {
-		p.plain.Remove(element)
+		p.resting.Remove(element)
+	}
+	switch state {
+	case http.StateHijacked, http.StateClosed:
 		delete(p.byConn, socket)
+	case http.StateActive:
+		p.byConn[socket] = nil
+	default:
+		p.byConn[socket] = p.resting.PushBack(socket)
 	}
-	if state == http.StateHijacked || state == http.StateClosed {
-		return
-	}
-	p.byConn[socket] = p.plain.PushBack(socket)
-	if p.plain.Len() > p.maxPlain {
-		stalest, _ := p.plain.Remove(p.plain.Front()).(net.Conn)
+	if len(p.byConn) > p.maxPlain && p.resting.Len() > 0 {
+		stalest, _ := p.resting.Remove(p.resting.Front()).(net.Conn)
 		delete(p.byConn, stalest)
 		go stalest.Close() //nolint:errcheck // TLS may wait for the peer, and nobody else needs to
 	}

@@ -33,7 +33,7 @@ type Config struct {
 	// Dial opens a session for a principal.
 	Dial func(ctx context.Context, principal string) (*client.Client, error)
 	// QueryStale asks this member's replica. It needs no session, since opening one needs a leader.
-	QueryStale func(principal string, q []byte) ([]byte, error)
+	QueryStale func(ctx context.Context, principal string, q []byte) ([]byte, error)
 	// Members returns the members' addresses.
 	Members func() []string
 	TLS     bool

@@ -33,8 +33,8 @@ func (g *Gateway) addOwnRoutes() {
 	authenticate := g.config.Authenticate
 	g.mux.Handle(callPath, g.byPost(g.throughSession(call)))
 	g.mux.Handle(queryPath, g.byPost(g.throughSession(query)))
-	g.mux.Handle(staleQueryPath, g.byPost(func(_ context.Context, from route.Caller, q []byte) ([]byte, error) {
-		return g.config.QueryStale(from.Principal, q)
+	g.mux.Handle(staleQueryPath, g.byPost(func(ctx context.Context, from route.Caller, q []byte) ([]byte, error) {
+		return g.config.QueryStale(ctx, from.Principal, q)
 	}))
 	g.mux.Handle(watchPath, g.socket(authenticate, watch))
 }
@@ -82,6 +82,9 @@ func watch(s route.Socket, r *http.Request, from route.Caller) error {
 	parameters := r.URL.Query()
 	if len(parameters["topic"]) != 1 {
 		return route.BadRequest("name one topic, as in %s?topic=news", watchPath)
+	}
+	if from.IdempotencyKey != "" {
+		return route.BadRequest("a watch takes no Idempotency-Key: its message must be safe to repeat")
 	}
 	var first route.Message
 	select {

@@ -1,9 +1,12 @@
 package gateway_test
 
 import (
+	"context"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/lockstep/lockstep/cluster"
@@ -75,6 +78,7 @@ func TestCloseFinishesRequestsInProgressAndRefusesNewOnes(t *testing.T) {
 	expect(t, s.next(), "4503 STOPPING...")
 	testnodes.Equal(t, expect(t, c.call("add 1"), "503 STOPPING").header.Get("Retry-After"), "1")
 	expect(t, c.handshake("/lockstep/watch?topic=news"), "503 STOPPING")
+	expect(t, c.get("/readyz"), "503...")
 	finish()
 
 	stopping.Wait()
@@ -110,7 +114,40 @@ func TestACallThatTimesOutHasAnUnknownOutcomeAndItsKeyMakesARetrySafe(t *testing
 		return got.summary != "503 NOT_SENT"
 	})
 	expect(t, got, "504 OUTCOME_UNKNOWN")
+	<-g.reached
+	expect(t, c.with("Lockstep-Timeout", "50ms").stale("total"), "503 NOT_SENT")
+	expect(t, c.open("/lockstep/watch?topic=news").next(), "4400 BAD_REQUEST...")
 	g.open()
 	expect(t, c.call("add 1"), "200 1")
 	expect(t, c.query("total"), "200 1")
+}
+
+func TestKeyedCallsGoThroughARollingRestartOnceEach(t *testing.T) {
+	t.Parallel()
+	nodes := testnodes.Run(t, 3, cluster.Config{})
+	var callers sync.WaitGroup
+	var calls atomic.Int64
+	ctx, stop := context.WithCancel(nodes.Ctx)
+	defer callers.Wait()
+	defer stop()
+	for range 4 {
+		members := []caller{callerOf(t, nodes, 1), callerOf(t, nodes, 2), callerOf(t, nodes, 3)}
+		callers.Go(func() {
+			for at := 0; ctx.Err() == nil; {
+				key := strconv.FormatInt(calls.Add(1), 10)
+				for nodes.Ctx.Err() == nil && !strings.HasPrefix(members[at%3].with("Idempotency-Key", key).call("add 1").summary, "200") {
+					at++
+				}
+			}
+		})
+	}
+	for _, id := range nodes.IDs() {
+		before := calls.Load()
+		nodes.Eventually("calls go on", func() bool { return calls.Load() > before+50 })
+		nodes.Stop(id)
+		nodes.Start(id)
+	}
+	stop()
+	callers.Wait()
+	testnodes.Equal(t, nodes.Dial().Ask("total"), strconv.FormatInt(calls.Load(), 10))
 }

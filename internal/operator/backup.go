@@ -27,7 +27,7 @@ func (c *Client) Backup(ctx context.Context, path string, progress backupfile.Pr
 		})
 		switch {
 		case download.broken != nil:
-			return fmt.Errorf("the backup from %s broke off: %w", address, download.broken)
+			return fmt.Errorf("the backup from %s %w: %w", address, errBrokeOff, download.broken)
 		case err != nil:
 			return finalError{err}
 		default:

@@ -125,11 +125,19 @@ func (c *Client) watch(ctx context.Context, address string, worker uint64) error
 	return fmt.Errorf("member %d does not answer", worker)
 }
 
+// maxFreshStarts bounds how often long work that breaks off renews the patience.
+const maxFreshStarts = 3
+
+var errBrokeOff = errors.New("broke off")
+
 func (c *Client) retry(ctx context.Context, attempt func() error) error {
 	var last error
 	var failingSince time.Time
-	for {
+	for fresh := maxFreshStarts; ; {
 		err := attempt()
+		if errors.Is(err, errBrokeOff) && fresh > 0 { // the cluster was answering until just now
+			fresh, failingSince = fresh-1, time.Now()
+		}
 		switch {
 		case err == nil:
 			return nil

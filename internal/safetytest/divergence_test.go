@@ -66,8 +66,7 @@ func TestADivergedMemberIsHealedAndLaterLeadersHaveTheMajoritysState(t *testing.
 			r.finish()
 			r.expectNoDivergence(r.others(odd)...)
 
-			_, err := admin.ClearAlarms.Call(r.ctx, r.rpc, r.Addresses[odd%3], admin.Target{Member: uint64(odd)})
-			r.must(err)
+			r.must(r.lockstep("clear-alarms"))
 			for _, id := range r.IDs() {
 				r.eventually("the alarms are gone", func() bool { return len(r.status(id).Alarms) == 0 })
 			}
@@ -129,10 +128,7 @@ func TestWhenOnlyFencedMembersRemainTheOperatorPicksOne(t *testing.T) {
 
 	r.binary = faulty
 	r.start(r.IDs()...)
-	r.eventually("the operator's choice is taken", func() bool {
-		_, err := admin.Reference.Call(r.ctx, r.rpc, r.Addresses[2], admin.Target{Member: 2})
-		return err == nil
-	})
+	r.eventually("the operator's choice is taken", func() bool { return r.lockstep("reference", "2") == nil })
 	r.move(1)
 	if state := r.settle(); !strings.HasPrefix(state, "-4 4 ") {
 		t.Fatalf("the state is %s", state)

@@ -33,6 +33,10 @@ func TestMain(m *testing.M) {
 		debug.SetMaxStack(1 << 20)
 		cli.Main(newBank)
 	}
+	// So that compiling the tool counts towards no test's patience.
+	if output, err := exec.Command("go", "run", "../../cmd/lockstep", "--help").CombinedOutput(); err != nil {
+		panic(string(output))
+	}
 	os.Exit(m.Run())
 }
 
@@ -212,4 +216,13 @@ func (r *rig) expectNoDivergence(ids ...int) {
 
 func (r *rig) others(id int) []int {
 	return slices.DeleteFunc(r.IDs(), func(other int) bool { return other == id })
+}
+
+// lockstep runs the operator's tool.
+func (r *rig) lockstep(args ...string) error {
+	args = append([]string{"run", "../../cmd/lockstep", "--cluster", strings.Join(r.Addresses, ",")}, args...)
+	if output, err := exec.CommandContext(r.ctx, "go", args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, output)
+	}
+	return nil
 }
