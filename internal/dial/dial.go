@@ -126,8 +126,12 @@ func (f *Finder) accepted(address string, endpoint conn.Endpoint, greeting conn.
 
 // AwaitLeader waits until the cluster at these addresses takes clients. It opens
 // no session, so the service sees nothing of it.
-func AwaitLeader(ctx context.Context, addresses []string) error {
-	socket, _, err := NewFinder(addresses, Options{}).Find(ctx, Search{Endpoint: conn.Query})
+func AwaitLeader(ctx context.Context, addresses []string, options ...func(*Options)) error {
+	var o Options
+	for _, option := range options {
+		option(&o)
+	}
+	socket, _, err := NewFinder(addresses, o).Find(ctx, Search{Endpoint: conn.Query})
 	if err != nil {
 		return err
 	}

@@ -76,6 +76,11 @@ func (m *Machine) checkMarker(marker *fb.MarkerT) error {
 
 func (m *Machine) openEpoch(entry *fb.EntryT) {
 	marker, first, newLeader := entry.Marker, !m.Started(), entry.Term != m.epoch.Term
+	if !first {
+		// Timers that came due with no leader wait for OnNewLeader, which may want to extend them.
+		defer func(budget int) { m.timerBudget = budget }(m.timerBudget)
+		m.timerBudget = 0
+	}
 	m.epoch = Epoch{Term: entry.Term, Counter: entry.Counter}
 	m.setLimits(limitsFromWire(marker.Limits))
 	if first {

@@ -58,3 +58,12 @@ func TestABacklogOfTimersDrainsInCappedEntriesBeforeMessages(t *testing.T) {
 		t.Fatal("the backlog is said to go on")
 	}
 }
+
+func TestANewLeaderIsAnnouncedBeforeTheTimersThatCameDueWithoutOne(t *testing.T) {
+	d := newDriver(t, machine.Limits{})
+	d.send(d.open(fb.OpenT{}), messages("timer 1s note lease"))
+	d.trace()
+	d.now = d.now.Add(time.Minute)
+	d.mark(machine.Epoch{Term: 2})
+	d.expect(d.trace(), "leader 2", "lease")
+}
