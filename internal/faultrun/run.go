@@ -45,6 +45,8 @@ type Result struct {
 	Struck   map[string]int
 	Answered int
 	Recovery time.Duration
+	// Lag is the share of the run for which the runner waited for a processor. It excuses nothing.
+	Lag float64
 }
 
 // Failure is nil if the run passed.
@@ -54,7 +56,7 @@ func (r Result) Failure() error {
 		err = errors.Join(err, violation)
 	}
 	if err != nil {
-		return fmt.Errorf("seed %d failed, and its history is in %s:\n%w", r.Seed, r.Kept, err)
+		return fmt.Errorf("seed %d failed, and its history is in %s (the runner waited for a processor for %.0f%% of the run):\n%w", r.Seed, r.Kept, 100*r.Lag, err)
 	}
 	return nil
 }
@@ -70,8 +72,9 @@ func Run(ctx context.Context, seed uint64, options Options) (result Result) {
 		return result
 	}
 	history := &check.History{Began: time.Now()}
-	w := newWorld(plan.settings, result.Kept)
+	w, lag := newWorld(plan.settings, result.Kept), measureLag()
 	result.Err = errors.Join(w.play(ctx, plan, history), w.close(history), ctx.Err())
+	result.Lag = lag()
 	result.Struck, result.Recovery = w.diary.counts(), max(history.Ended-history.Healed, 0)
 	for _, op := range history.Operations {
 		if op.Outcome == check.Answered {

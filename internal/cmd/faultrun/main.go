@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,7 +22,7 @@ import (
 
 var (
 	seeds    = flag.String("seeds", "1-500", "a seed, or FIRST-LAST")
-	parallel = flag.Int("parallel", 8, "runs at once")
+	parallel = flag.Int("parallel", 6, "runs at once")
 	storm    = flag.Duration("storm", 4*time.Second, "how long the faults of a run go on")
 	only     = flag.String("faults", "", "only these, with commas between: "+strings.Join(faultrun.FaultNames(), ","))
 	dir      = flag.String("dir", filepath.Join(os.TempDir(), "faultrun"), "where runs have their files, and failed ones leave them")
@@ -61,6 +62,8 @@ func runSeeds(interrupted context.Context) error {
 	}
 	ctx, stop := context.WithCancel(interrupted)
 	defer stop()
+	// Starting a member holds one of Go's processors until the child runs, and the proxies must not wait for that.
+	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + *parallel)
 	var summary faultrun.Summary
 	faultrun.RunRange(ctx, first, last, *parallel, options, func(result faultrun.Result) {
 		summary.Add(result)
