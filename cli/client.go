@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,7 +28,10 @@ func ClientCommand(cmd *cobra.Command, run func(ctx context.Context, c *client.C
 		defer cancel()
 		c, err := client.Dial(ctx, remote.Cluster, client.WithTLS(*tlsPath), client.WithToken(func() string { return *token }))
 		if err != nil {
-			return fmt.Errorf("%w (is it running at --cluster %s?)", err, &remote.Cluster)
+			if strings.Contains(err.Error(), syscall.ECONNREFUSED.Error()) {
+				return fmt.Errorf("%w (is it running at --cluster %s?)", err, &remote.Cluster)
+			}
+			return err
 		}
 		defer func() { _ = c.Close() }() // if that fails the session expires
 		return run(ctx, c, args)

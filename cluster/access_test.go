@@ -199,7 +199,25 @@ func TestCertificatesAreReloadedAndABadFileRaisesAnAlarm(t *testing.T) {
 		return strings.Contains(raised, "cannot be reloaded")
 	})
 	other := newIssuer(t)
-	testnodes.Equal(t, os.Rename(other(access.Member, "member"), path), nil)
+	install := func(paths ...string) {
+		var content []byte
+		for _, part := range paths {
+			read, _ := os.ReadFile(part)
+			content = append(content, read...)
+		}
+		testnodes.Equal(t, errors.Join(os.WriteFile(path+".new", content, 0o600), os.Rename(path+".new", path)), nil)
+	}
+	install(other(access.Member, "member"))
+	nodes.Eventually("a stranger's file is refused", func() bool {
+		raised, _ := alarms(old)
+		return strings.Contains(raised, "did not trust before")
+	})
+	install(issue(access.Member, "member"), other("", ""))
+	nodes.Eventually("both authorities are trusted", func() bool {
+		raised, err := alarms(old)
+		return err == nil && raised == ""
+	})
+	install(other(access.Member, "member"))
 	nodes.Eventually("only the new authority counts", func() bool {
 		raised, err := alarms(other(access.Admin, "root"))
 		_, oldErr := alarms(old)

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -139,6 +140,7 @@ func (n *Node) join(ctx context.Context) error {
 			n.log.Info().Str("cluster", cluster.Founding.ClusterID()).Msg("joined the cluster")
 			return n.startMember(ctx)
 		}
+		waiting = cmp.Or(n.peers.Mismatch(), waiting)
 		if last := n.waiting.Swap(&waiting); last == nil || *last != waiting {
 			since = time.Now()
 		} else if waiting != logged && time.Since(since) > joinPatience {

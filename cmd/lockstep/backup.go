@@ -50,7 +50,7 @@ func (t *tool) restoreCommand() *cobra.Command {
 				return err
 			}
 			return result(&t.output, restored, func() {
-				t.say("Restored cluster %s, as of %s, into %s.", restored.ClusterID, restored.Taken.Format(time.RFC3339), strings.Join(args[1:], ", "))
+				t.say("Restored cluster %s, from the backup made at %s, into %s.", restored.ClusterID, restored.Taken.Format(time.RFC3339), strings.Join(args[1:], ", "))
 				t.sayHowToStart()
 			})
 		},

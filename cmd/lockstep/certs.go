@@ -97,6 +97,7 @@ func (o *output) printCertificates(files []certdir.File) {
 	}
 	o.table("FILE|OUTCOME|ROLE|EXPIRES|HOSTS", rows)
 	if files[0].Outcome == certdir.Made {
+		o.say("This is a NEW authority, which no running cluster trusts.")
 		o.say("Give each holder only its own file, for --tls. Keep ca.key off the members: whoever has it can make any certificate.")
 	}
 }

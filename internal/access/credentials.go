@@ -137,20 +137,34 @@ func read(path string) (*material, error) {
 	return m, nil
 }
 
-// current keeps what it has if the files have become unusable, or name another role.
+// current keeps what it has if the files have become unusable.
 func (c *Credentials) current() (*material, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if time.Since(c.readAt) > rereadInterval {
 		fresh, err := read(c.path)
-		if err == nil && fresh.identity().Role != c.loaded.identity().Role {
-			err = fmt.Errorf("%s now has another role", c.path)
+		if err == nil {
+			err = c.checkSuccessor(fresh)
 		}
 		if c.readAt, c.fault = time.Now(), err; err == nil {
 			c.loaded = fresh
 		}
 	}
 	return c.loaded, c.fault
+}
+
+func (c *Credentials) checkSuccessor(fresh *material) error {
+	role := fresh.identity().Role
+	if role != c.loaded.identity().Role {
+		return fmt.Errorf("%s now has another role", c.path)
+	}
+	// The others would not know it. A change of authority has them trust the new one first.
+	if role == Member {
+		if _, err := fresh.own.Leaf.Verify(x509.VerifyOptions{Roots: c.loaded.roots}); err != nil {
+			return fmt.Errorf("%s now comes from an authority that it did not trust before", c.path)
+		}
+	}
+	return nil
 }
 
 func (m *material) identity() Identity {

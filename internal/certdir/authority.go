@@ -38,7 +38,7 @@ func openAuthority(dir string, expected bool) (_ *authority, err error) {
 			return nil, err
 		}
 	} else if err := cmp.Or(certErr, keyErr); err != nil {
-		return nil, fmt.Errorf("cannot read the authority: %w: put its %s and %s there or, for a new one, choose an empty directory", err, authorityName, keyName)
+		return nil, fmt.Errorf("cannot read the authority: %w: put its %s and %s there or, for a new one, choose an empty directory and name who gets certificates", err, authorityName, keyName)
 	}
 	if a.Authority, err = access.ParseAuthority(a.certPEM, a.keyPEM); err != nil {
 		return nil, fmt.Errorf("%s and %s in %s are not an authority: %w", authorityName, keyName, dir, err)

@@ -86,7 +86,7 @@ func Issue(dir string, requests []Request, options Options) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	ca, err := openAuthority(dir, len(existing) > 0 || options.Renew)
+	ca, err := openAuthority(dir, len(existing) > 0 || options.Renew || len(requests) == 0)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
-	"net/http"
 	"sync"
 
 	"github.com/lockstep/lockstep/internal/access"
@@ -90,11 +89,11 @@ func explainTLS(err error) error {
 	network, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case plain:
-		return Refusef(http.StatusBadRequest, "it does not speak TLS: leave out --tls (client.WithTLS)")
+		return Refusef(StatusBadTLS, "it does not speak TLS: leave out --tls (client.WithTLS)")
 	case errors.Is(err, access.ErrNotAMember):
-		return Refusef(http.StatusForbidden, "%v", err)
+		return Refusef(StatusBadTLS, "%v", err)
 	case network != nil && network.Op == "remote error":
-		return Refusef(http.StatusForbidden, "it refuses our certificate: %v", network.Err)
+		return Refusef(StatusBadTLS, "it refuses our certificate: %v", network.Err)
 	default:
 		return err
 	}

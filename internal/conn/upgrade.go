@@ -52,7 +52,9 @@ const (
 	StatusTooMany       = http.StatusTooManyRequests
 	StatusOtherCluster  = http.StatusConflict
 	StatusOtherProtocol = http.StatusUpgradeRequired
-	StatusNoGroup       = http.StatusNotFound
+	// StatusBadTLS is never sent. It stands for a handshake that failed for good, which may be one member's fault.
+	StatusBadTLS  = 495
+	StatusNoGroup = http.StatusNotFound
 )
 
 // Request is what a dialler asks for.

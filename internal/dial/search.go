@@ -37,10 +37,11 @@ type Search struct {
 type searcher struct {
 	Search
 
-	finder  *Finder
-	answers chan answer
-	pending map[string]bool
-	foreign map[string]bool // belong to another cluster
+	finder    *Finder
+	answers   chan answer
+	pending   map[string]bool
+	foreign   map[string]bool // belong to another cluster
+	untrusted map[string]bool // fail the TLS handshake
 
 	queue, tried []string // of this round
 	refused      bool     // in this round, which is more telling than any silence
@@ -64,7 +65,7 @@ func (f *Finder) Find(ctx context.Context, search Search) (net.Conn, string, err
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	s := searcher{
-		Search: search, finder: f, answers: make(chan answer), pending: map[string]bool{}, foreign: map[string]bool{},
+		Search: search, finder: f, answers: make(chan answer), pending: map[string]bool{}, foreign: map[string]bool{}, untrusted: map[string]bool{},
 		queue: f.candidates(search), cause: errors.New("no member answers"),
 	}
 	next := time.NewTimer(0)
@@ -135,6 +136,10 @@ func (s *searcher) failed(a answer) error {
 	case !refused:
 	case refusal.Temporary():
 		s.follow(a.greeting)
+	case refusal.Status == conn.StatusBadTLS:
+		if s.untrusted[a.address] = true; s.Impatient && !slices.ContainsFunc(s.queue, func(address string) bool { return !s.untrusted[address] }) {
+			return a.err
+		}
 	case s.Impatient:
 		return a.err
 	case !slices.ContainsFunc(s.queue, func(address string) bool { return !s.foreign[address] }):

@@ -72,7 +72,7 @@ func (w *Watcher) Look(snapshotSize int64) (State, time.Duration) {
 	}
 	state.Free, state.Needed = int64(about.Bavail*block), reserve+snapshotSize
 	state.Low, state.Full = state.Free < state.Needed, state.Free < reserve/2
-	if time.Since(w.measured) > usageInterval {
+	if time.Since(w.measured) > usageInterval || state.Used < 1<<20 { // the log is about to be made
 		state.Used, w.measured = Usage(w.dir), time.Now()
 	}
 	w.state.Store(&state)

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/durable"
 )
@@ -16,6 +17,11 @@ const backupName = "restore.backup"
 
 // CheckEmpty refuses a directory that holds anything. A missing one is empty.
 func CheckEmpty(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return fmt.Errorf("%s is not a directory: name the backup first, and then the directories", path)
+	} else if err != nil && strings.Contains(path, ",") {
+		return fmt.Errorf("%s has a comma: separate directories by spaces, or make this one first", path)
+	}
 	names, err := contents(path)
 	if len(names) > 0 {
 		return fmt.Errorf("%s holds %q: restore only into an empty directory", path, names[0])

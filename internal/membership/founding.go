@@ -158,7 +158,7 @@ func (c Cluster) refusal(self Candidate, others map[uint64]Candidate) string {
 func (r *Roster) LostMajority(reached map[uint64]Candidate) string {
 	var wiped []uint64
 	for _, m := range r.Members {
-		if c, ok := reached[m.ID]; ok && m.Voter && c.Member == m.ID && c.Incarnation != m.Incarnation {
+		if c, ok := reached[m.ID]; ok && m.Voter && c.Member == m.ID && c.Founding == nil && c.Incarnation != m.Incarnation {
 			wiped = append(wiped, m.ID)
 		}
 	}

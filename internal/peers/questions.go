@@ -1,14 +1,18 @@
 package peers
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"iter"
 	"math"
+	"net/http"
+	"strings"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/access"
 	"github.com/lockstep/lockstep/internal/membership"
+	"github.com/lockstep/lockstep/internal/rpc"
 )
 
 // Candidates returns what the reachable members say of themselves, with the last
@@ -125,8 +129,10 @@ func (s *Set) Problems() (problems []string) {
 	v := s.view.Load()
 	for _, p := range v.peers {
 		switch report := p.report.Load(); {
-		case errors.Is(report.Fault, access.ErrNotAMember):
-			problems = append(problems, fmt.Sprintf("member %d at %s: %v", p.ID, p.Address, access.ErrNotAMember))
+		case p.mismatch() != "":
+			problems = append(problems, p.mismatch())
+		case p.is(report) && report.Via == p.Former:
+			problems = append(problems, fmt.Sprintf("member %d has been moved to %s, and still runs at %s: restart it there, or move it back", p.ID, p.Address, p.Former))
 		case !report.Reachable:
 			problems = append(problems, fmt.Sprintf("member %d cannot be reached at %s", p.ID, p.Address))
 		case report.Member != p.ID:
@@ -144,6 +150,31 @@ func (s *Set) Problems() (problems []string) {
 		}
 	}
 	return problems
+}
+
+// Mismatch says why some member cannot be talked to, though it answers, or is empty.
+func (s *Set) Mismatch() string {
+	for _, p := range s.view.Load().peers {
+		if mismatch := p.mismatch(); mismatch != "" {
+			return mismatch
+		}
+	}
+	return ""
+}
+
+func (p *peer) mismatch() string {
+	fault := p.report.Load().Fault
+	_, plain := errors.AsType[tls.RecordHeaderError](fault)
+	switch {
+	case errors.Is(fault, access.ErrNotAMember):
+		return fmt.Sprintf("member %d at %s: %v", p.ID, p.Address, access.ErrNotAMember)
+	case plain:
+		return fmt.Sprintf("member %d at %s does not speak TLS: give all members --tls, or none", p.ID, p.Address)
+	case rpc.StatusOf(fault) == http.StatusBadRequest && strings.Contains(fault.Error(), "HTTPS"):
+		return fmt.Sprintf("member %d at %s speaks TLS: give all members --tls, or none", p.ID, p.Address)
+	default:
+		return ""
+	}
 }
 
 // LeastApplied is the index that every other member is known to have applied.
