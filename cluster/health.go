@@ -123,6 +123,7 @@ func (n *Node) logAlarms(alarms []string, age map[string]time.Duration) {
 func (n *Node) watchDisk(m *member) {
 	for {
 		state, next := n.disk.Look(m.replica.Progress().Snapshot.Size)
+		m.host.Economize(state.Low)
 		m.host.Refuse(state.Full)
 		n.announce(m)
 		select {

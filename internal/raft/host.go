@@ -125,6 +125,9 @@ func (h *Host) LeaderChanged() <-chan struct{} { return h.leaders.changed }
 // Serve takes messages from another member until the connection ends, and closes it.
 func (h *Host) Serve(endpoint conn.Endpoint, socket net.Conn) { h.transport.Serve(endpoint, socket) }
 
+// Economize makes the host keep no spare files, or keep them again.
+func (h *Host) Economize(on bool) { h.store.SetThrifty(on) }
+
 // Refuse makes the host take no more entries from a leader, or take them again.
 // It still votes.
 func (h *Host) Refuse(refusing bool) { h.backlog.refusing.Store(refusing) }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/lni/dragonboat/v4/raftio"
@@ -35,6 +36,7 @@ type Store struct {
 	upkeep     sync.Mutex
 	upkeepDue  signal.Signal
 	stopUpkeep func()
+	thrifty    atomic.Bool
 	mark       mark // guarded by upkeep
 
 	mu         sync.Mutex

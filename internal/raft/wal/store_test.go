@@ -56,6 +56,24 @@ func TestASteadyLogReusesItsFiles(t *testing.T) {
 	}
 }
 
+func TestAThriftyLogGivesBackItsSpareFiles(t *testing.T) {
+	r := newRun(t, 1)
+	for index := uint64(1); index <= 40; index++ {
+		r.must(r.store.SaveRaftState([]pb.Update{{EntriesToSave: []pb.Entry{{Index: index, Term: 1}}}}, 1))
+	}
+	r.must(r.store.RemoveEntriesTo(0, 0, 40))
+	files := func(thrifty bool) int {
+		r.store.SetThrifty(thrifty)
+		for more := true; more; {
+			more, _ = r.store.keepUp()
+		}
+		return len(r.store.used)
+	}
+	if usual, thrifty := files(false), files(true); usual < 2 || thrifty != 1 {
+		t.Fatalf("it keeps %d used files, and %d when thrifty", usual, thrifty)
+	}
+}
+
 func listing(t *testing.T, dir string) (listed string, size int64) {
 	t.Helper()
 	paths, _ := filepath.Glob(filepath.Join(dir, "*"))

@@ -56,6 +56,9 @@ func (s *Store) startUpkeep() {
 	}()
 }
 
+// SetThrifty makes the log give back the files that it would keep for reuse, or keep them again.
+func (s *Store) SetThrifty(thrifty bool) { s.thrifty.Store(thrifty) } // upkeep wakes every second
+
 // keepUp does one piece of work, and reports whether there may be more. Each is
 // durable before the next begins, so the files' numbers never have a gap.
 func (s *Store) keepUp() (more bool, err error) {
@@ -103,7 +106,7 @@ func (s *Store) nextWork() func() (*segment, error) {
 	next, short := s.lastNumber+1, len(s.unused) < minUnused
 	if spare > 0 {
 		oldest := s.used[0]
-		if spare > s.sizes.maxSpare || oldest.size < size/2 || oldest.size > 2*s.sizes.maxSegment {
+		if spare > s.sizes.maxSpare || s.thrifty.Load() && !short || oldest.size < size/2 || oldest.size > 2*s.sizes.maxSegment {
 			s.used = s.used[1:]
 			return func() (*segment, error) {
 				return nil, s.stopOn(errors.Join(oldest.file.Close(), s.disk.remove(oldest.name())))
