@@ -62,11 +62,11 @@ type Host struct {
 	transport *transport.Transport
 	leaders   leaderListener
 	backlog   backlog
+	saving    saving
 	halted    context.Context
 
 	running, withdrawn atomic.Bool
-	saidFull           time.Time             // guarded by the log, whose writers take turns
-	failedWrite        atomic.Pointer[error] // of a snapshot
+	saidFull           time.Time // guarded by the log, whose writers take turns
 }
 
 // leaderListener only signals, since Raft waits for it.
@@ -89,12 +89,12 @@ func StartHost(cfg Config) (_ *Host, err error) {
 	}
 	log.AwaitRoom = h.awaitDisk
 	halted, halt := context.WithCancelCause(context.Background())
-	h.halted, h.store = halted, &store{Store: log, layout: h.layout, backlog: &h.backlog, synced: cfg.Synced, halt: func(err error) {
+	fail := func(err error) {
 		halt(err)
 		cfg.Fail(err)
-		select {}
-	}}
-	h.transport = transport.New(cfg.Dial, h.backlog.awaitRoom, cfg.Log)
+	}
+	h.halted, h.store = halted, &store{Store: log, layout: h.layout, backlog: &h.backlog, synced: cfg.Synced, halted: halted, halt: fail}
+	h.transport = transport.New(cfg.Dial, h.backlog.awaitRoom, h.vetSnapshot, cfg.Log)
 	h.engine, err = dragonboat.NewNodeHost(config.NodeHostConfig{
 		DeploymentID:      deployment,
 		NodeHostDir:       h.layout.engineDir,
@@ -104,7 +104,7 @@ func StartHost(cfg Config) (_ *Host, err error) {
 		MaxSendQueueSize:  maxSendQueueSize,
 		Expert: config.ExpertConfig{
 			LogDBFactory:     storeFactory{h.store},
-			FS:               snapshotFS{vfs.Default, &h.failedWrite},
+			FS:               snapshotFS{FS: vfs.Default, aborted: h.saving.abort, halt: fail},
 			TransportFactory: h.transport,
 			Engine:           config.EngineConfig{ExecShards: 1, CommitShards: 1, ApplyShards: 1, SnapshotShards: 2, CloseShards: 1},
 		},
@@ -124,6 +124,9 @@ func (h *Host) LeaderChanged() <-chan struct{} { return h.leaders.changed }
 
 // Serve takes messages from another member until the connection ends, and closes it.
 func (h *Host) Serve(endpoint conn.Endpoint, socket net.Conn) { h.transport.Serve(endpoint, socket) }
+
+// Economize makes the host keep no spare files, or keep them again.
+func (h *Host) Economize(on bool) { h.store.SetThrifty(on) }
 
 // Refuse makes the host take no more entries from a leader, or take them again.
 // It still votes.

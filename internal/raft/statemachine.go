@@ -3,7 +3,6 @@ package raft
 import (
 	"errors"
 	"io"
-	"sync/atomic"
 
 	sm "github.com/lni/dragonboat/v4/statemachine"
 
@@ -30,14 +29,10 @@ const acceptedValue = 1
 // adapter makes a StateMachine dragonboat's concurrent kind, the one that can
 // write a snapshot without stopping.
 type adapter struct {
-	state     StateMachine
-	backlog   *backlog
-	stored    *Stored
-	saveError atomic.Pointer[error] // why the last snapshot was aborted
-	// failedWrite is also set by the writes that dragonboat makes after SaveSnapshot.
-	failedWrite *atomic.Pointer[error]
-	// captured waits to be called, and may hold the service until it is.
-	captured atomic.Pointer[func(io.Writer) error]
+	state   StateMachine
+	backlog *backlog
+	stored  *Stored
+	saving  *saving
 }
 
 func (a *adapter) Update(entries []sm.Entry) ([]sm.Entry, error) {
@@ -51,29 +46,15 @@ func (a *adapter) Update(entries []sm.Entry) ([]sm.Entry, error) {
 }
 
 func (a *adapter) PrepareSnapshot() (any, error) {
-	a.captured.Store(new(a.state.Capture()))
+	a.saving.begin(a.state.Capture())
 	return nil, nil
 }
 
-// abandon ends a capture for which dragonboat could make no file, and so never called SaveSnapshot.
-func (a *adapter) abandon() {
-	if write := a.captured.Swap(nil); write != nil {
-		stopped := make(chan struct{})
-		close(stopped)
-		_ = (*write)(stoppableWriter{stop: stopped}) // it fails at its first byte
-	}
-}
-
 func (a *adapter) SaveSnapshot(_ any, out io.Writer, _ sm.ISnapshotFileCollection, stop <-chan struct{}) error {
-	write := a.captured.Swap(nil)
-	if write == nil {
-		return sm.ErrSnapshotAborted
-	}
-	if err := (*write)(stoppableWriter{out, stop}); err != nil {
-		a.saveError.Store(&err)
+	if err := a.saving.write(stoppableWriter{out, stop}); err != nil {
+		a.saving.abort(err)
 		return sm.ErrSnapshotAborted // the one error that keeps the process and the log
 	}
-	a.saveError.Store(nil)
 	return nil
 }
 
