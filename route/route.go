@@ -8,6 +8,7 @@
 package route
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 
@@ -32,6 +33,8 @@ type Router interface {
 	// Anonymous returns a router whose routes ask for no credentials and ignore any.
 	// Their callers have the empty principal.
 	Anonymous() Router
+	// Go runs a task on this member for as long as it serves, such as one watch that feeds many sockets.
+	Go(task Task)
 	// Origins returns the present members as a browser names them, such as
 	// "https://10.0.0.1:9001". A page from one may use the routes of all.
 	// Call it from a handler.
@@ -51,6 +54,11 @@ type Handler func(w http.ResponseWriter, r *http.Request, from Caller) error
 // It must return when the request's context ends, which is when the other end
 // has gone or the node is stopping.
 type SocketHandler func(s Socket, r *http.Request, from Caller) error
+
+// Task is a member's background work. Its client has the empty principal, and is
+// lent as [Caller.Client] is. It must return when ctx ends. If it panics or returns an
+// error before that, it is started again a second later, with a session that is open.
+type Task func(ctx context.Context, c *client.Client) error
 
 // Caller is who made a request.
 type Caller struct {

@@ -52,6 +52,7 @@ type Gateway struct {
 	mounted bool // the service has routes
 	traffic *traffic
 	pool    *pool
+	tasks   []route.Task
 
 	open  context.Context // ends when draining begins
 	drain context.CancelCauseFunc
@@ -74,9 +75,12 @@ func New(config Config, mounts []func(route.Router)) (*Gateway, error) {
 }
 
 // Handler returns the handler for the whole of server, which must not be serving yet.
-// node gets what is not the gateway's, and guard keeps browsers from both.
+// node gets what is not the gateway's, and guard keeps browsers from both. It also starts the tasks.
 func (g *Gateway) Handler(server *http.Server, node http.Handler, guard func(http.Handler) http.Handler) http.Handler {
 	g.traffic.observe(server)
+	for _, task := range g.tasks {
+		go g.supervise(task)
+	}
 	ours, node := g.admitMembersPages(guard(g.mux)), guard(node)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if isOwnRoute(r) || g.mounted && !isReserved(r.URL.Path) {
