@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep/lockstep/cluster"
@@ -30,6 +31,25 @@ func devAddresses(firstPort int) []string {
 		addresses[i] = "127.0.0.1:" + strconv.Itoa(firstPort+i)
 	}
 	return addresses
+}
+
+// WithDevPort sets the first of the ports that "dev" uses by default. The client commands
+// that earlier options have added look for it there.
+func WithDevPort(port int) Option {
+	defaults := map[string]string{"port": strconv.Itoa(port), "cluster": strings.Join(devAddresses(port), ",")}
+	var visit func(*cobra.Command)
+	visit = func(cmd *cobra.Command) {
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+			if _, ours := flag.Value.(*addressesValue); ours || cmd.Name() == "dev" && flag.Name == "port" {
+				flag.DefValue = defaults[flag.Name]
+				_ = flag.Value.Set(flag.DefValue) // a port out of range is refused when it is used
+			}
+		})
+		for _, child := range cmd.Commands() {
+			visit(child)
+		}
+	}
+	return func(p *program) { visit(p.root) }
 }
 
 func (p *program) devCommand() *cobra.Command {
