@@ -1,0 +1,63 @@
+package api
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/lockstep/lockstep/examples/registry/schema"
+	"github.com/lockstep/lockstep/route"
+)
+
+// serve takes subscriptions and sends pushes. It does not use the caller's session,
+// so the socket outlives that.
+func (h *hub) serve(s route.Socket, _ *http.Request, from route.Caller) error {
+	if err := schema.Require(from.Principal, schema.Read); err != nil {
+		return withStatus(err)
+	}
+	due, subscribed := newKeySet(), map[schema.Key]bool{}
+	defer func() {
+		for key := range subscribed {
+			h.unsubscribe(key, due)
+		}
+	}()
+	for {
+		select {
+		case message, open := <-s.Received():
+			if !open {
+				return nil
+			}
+			key, err := parseSubscription(string(message.Data))
+			if err != nil {
+				return withStatus(err)
+			}
+			if !subscribed[key] && len(subscribed) >= schema.MaxSubscriptions {
+				return route.BadRequest("a socket has at most %d subscriptions", schema.MaxSubscriptions)
+			}
+			subscribed[key] = true
+			h.subscribe(key, due)
+		case <-due.ready:
+			for _, key := range h.take(due) {
+				if err := s.SendText(h.frame(key)); err != nil {
+					return err
+				}
+			}
+		}
+	}
+}
+
+// parseSubscription reads PROTOCOL://HOST:PORT/SERVICEID?environment=TAG&, in which nothing is escaped.
+func parseSubscription(text string) (schema.Key, error) {
+	_, rest, hasProtocol := strings.Cut(text, "://")
+	_, rest, hasPath := strings.Cut(rest, "/")
+	if !hasProtocol || !hasPath {
+		return "", schema.Invalid("the subscription", "is not of the form http://localhost:0/SERVICEID?environment=TAG")
+	}
+	serviceID, query, _ := strings.Cut(rest, "?")
+	var tag string
+	for pair := range strings.SplitSeq(query, "&") {
+		if value, found := strings.CutPrefix(pair, "environment="); found {
+			tag = value
+		}
+	}
+	return schema.NewKey(serviceID, tag), schema.CheckNames(serviceID, tag)
+}
