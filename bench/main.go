@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/bench/plain"
+	"github.com/lockstep/lockstep/bench/registry"
 	"github.com/lockstep/lockstep/bench/target"
 	"github.com/lockstep/lockstep/bench/wide"
 	"github.com/lockstep/lockstep/internal/testcluster"
@@ -40,6 +41,9 @@ func main() {
 // runAsNode never returns if a benchmark started this process as one of its nodes.
 func runAsNode() {
 	role := testcluster.Role()
+	if role == registry.Role {
+		registry.Main()
+	}
 	for _, s := range append(wide.Services(), target.EchoService) {
 		if s.Role == role {
 			s.Main()
@@ -56,6 +60,6 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{Use: "bench", SilenceUsage: true, SilenceErrors: true}
 	root.SetOut(os.Stdout)
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(compareCommand(), wideCommand(), chartCommand(), echoCommand(), failoverCommand(), diskCommand())
+	root.AddCommand(compareCommand(), wideCommand(), chartCommand(), echoCommand(), failoverCommand(), diskCommand(), registryCommand())
 	return root
 }

@@ -10,15 +10,41 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/access"
+	"github.com/lockstep/lockstep/internal/certdir"
 	"github.com/lockstep/lockstep/internal/command"
 	"github.com/lockstep/lockstep/internal/dial"
 	"github.com/lockstep/lockstep/internal/membership"
 )
+
+// WithDevPort sets the first of the ports that "dev" uses by default. The client commands
+// that earlier options have added look for it there.
+func WithDevPort(port int) Option {
+	return func(p *program) { moveDefaults(p.root, port) }
+}
+
+func moveDefaults(cmd *cobra.Command, port int) {
+	set := func(flag *pflag.Flag, value string) {
+		flag.DefValue = value
+		_ = flag.Value.Set(value) // a port out of range is refused when it is used
+	}
+	if cmd.Name() == "dev" && cmd.Parent() == cmd.Root() {
+		set(cmd.Flag("port"), strconv.Itoa(port))
+	}
+	if flag := cmd.Flag("cluster"); flag != nil && flag.DefValue == strings.Join(command.DevAddresses(command.DevPort), ",") {
+		set(flag, strings.Join(command.DevAddresses(port), ","))
+	}
+	for _, child := range cmd.Commands() {
+		moveDefaults(child, port)
+	}
+}
 
 func (p *program) devCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -29,6 +55,7 @@ func (p *program) devCommand() *cobra.Command {
 	}
 	port := cmd.Flags().Int("port", command.DevPort, "the first of three ports")
 	dir := cmd.Flags().String("dir", "", "keep the data here, and not in a temporary directory that is removed at the end")
+	certs := cmd.Flags().String("tls", "", "speak TLS, with certificates that are kept in this `directory` and made if they are missing")
 	settings := addSettings(cmd.Flags())
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if last := math.MaxUint16 - command.DevMembers + 1; *port < 1 || *port > last {
@@ -45,12 +72,29 @@ func (p *program) devCommand() *cobra.Command {
 		if err := checkDevDir(config.Dir); err != nil {
 			return err
 		}
+		if *certs != "" {
+			if config.TLS, err = issueDevCertificates(*certs); err != nil {
+				return err
+			}
+			keeping += "\nIt speaks TLS: " + *certs + " has ca.pem, client-dev.pem and admin-dev.pem."
+		}
 		addresses := command.DevAddresses(*port)
 		return p.runCluster(cmd.Context(), config, addresses, func() {
 			_, _ = fmt.Fprintf(cmd.OutOrStdout(), "The cluster is ready at %s. Stop it with Ctrl-C.\n%s\n", strings.Join(addresses, ","), keeping)
 		})
 	}
 	return cmd
+}
+
+// issueDevCertificates returns the file that the members share.
+func issueDevCertificates(dir string) (string, error) {
+	member := access.Identity{Role: access.Member, Name: "dev"}
+	_, err := certdir.Issue(dir, []certdir.Request{
+		{Identity: member, Hosts: []string{"localhost", "127.0.0.1"}},
+		{Identity: access.Identity{Role: access.Client, Name: "dev"}},
+		{Identity: access.Identity{Role: access.Admin, Name: "dev"}},
+	}, certdir.Options{Lifetime: 365 * 24 * time.Hour})
+	return filepath.Join(dir, certdir.FileName(member)), err
 }
 
 // checkDevDir keeps the members' directories out of one that has another use.
@@ -66,6 +110,10 @@ func checkDevDir(dir string) error {
 
 // runCluster runs a member at each address, under config.Dir, until ctx ends or one fails.
 func (p *program) runCluster(ctx context.Context, config cluster.Config, addresses []string, ready func()) error {
+	credentials, err := access.Load(config.TLS)
+	if err != nil {
+		return err
+	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	diverged := make(chan string, 1)
@@ -95,7 +143,8 @@ func (p *program) runCluster(ctx context.Context, config cluster.Config, address
 		}
 		nodes.Go(func() error { return runUntil(ctx, node) })
 	}
-	if dial.AwaitLeader(ctx, addresses) == nil {
+	asMember := func(o *dial.Options) { o.TLS, o.From = credentials.Dialer(), 1 } // which needs no token
+	if dial.AwaitLeader(ctx, addresses, asMember) == nil {
 		ready()
 	}
 	if err := nodes.Wait(); len(diverged) == 0 {

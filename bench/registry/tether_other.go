@@ -1,0 +1,7 @@
+//go:build !linux
+
+package registry
+
+import "os/exec"
+
+func tethered(cmd *exec.Cmd) *exec.Cmd { return cmd }

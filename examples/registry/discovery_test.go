@@ -1,0 +1,50 @@
+package main
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/lockstep/lockstep/examples/registry/discovery"
+)
+
+func TestTheGoClientOutlivesItsMemberAndRegistersAgain(t *testing.T) {
+	r := newRig(t)
+	r.nodes("--anonymous", "all")
+	leader := r.leader()
+	r.base = "http://" + r.addresses[(leader+1)%3]
+	registry, err := discovery.New(discovery.Config{URLs: []string{"http://" + r.addresses[leader], r.base}})
+	r.check(err)
+	cache := registry.NewCache()
+	defer cache.Close()
+	await := func(want string) {
+		t.Helper()
+		for {
+			instances, err := cache.Lookup(r.ctx, "orders", "")
+			if r.check(err); addressesOf(instances) == want {
+				return
+			}
+			r.pause(want)
+		}
+	}
+	await("")
+	registration := discovery.Registration{
+		ServiceID: "orders", Instance: discovery.Instance{Protocol: "http", Address: "a", Port: 80}, Check: discovery.Check{Interval: 900},
+	}
+	lease, err := registry.Register(r.ctx, registration)
+	r.check(err)
+	await("a")
+
+	r.members[leader].kill()
+	r.deregister("orders", "a")
+	r.register("orders", "b", 80, lasting)
+	await("a b")
+	r.check(lease.Close(r.ctx))
+	r.expect(r.send("GET", "/services/summary", ""), `"instances":1,`)
+	await("b")
+
+	registration.Check.HealthPath = "/"
+	_, err = registry.Register(r.ctx, registration)
+	if refusal, ok := errors.AsType[*discovery.Refusal](err); !ok || refusal.Status != 400 {
+		t.Fatalf("a node allows probes by default: %v", err)
+	}
+}

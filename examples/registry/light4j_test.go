@@ -1,0 +1,106 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/examples/registry/schema"
+)
+
+func (r *rig) run(program string, args ...string) {
+	r.Helper()
+	if output, err := exec.CommandContext(r.ctx, program, args...).CombinedOutput(); err != nil {
+		r.Fatalf("%s: %v\n%s", program, err, output)
+	}
+}
+
+// configureLight4j writes the client's configuration, as docs/registry.md gives it.
+func (r *rig) configureLight4j(address, token string) {
+	_, port, _ := net.SplitHostPort(address)
+	for name, content := range map[string]string{
+		"portal-registry.yml": fmt.Sprintf("portalUrl: https://localhost:%s\nportalToken: %s\nttlCheck: true\nhttpCheck: false\n"+
+			"checkInterval: 600000\nderegisterAfter: 600000\n", port, token),
+		"client.yml": "tls:\n  tlsVersion: TLSv1.3\n  verifyHostname: true\n  loadTrustStore: true\n  trustStore: client.truststore\n  trustStorePass: password\n",
+	} {
+		r.check(os.WriteFile(r.path(name), []byte(content), 0o600))
+	}
+}
+
+func TestLight4jsOwnClientWorksAcrossALeadersDeath(t *testing.T) {
+	java, keytool, maven := need(t, "java"), need(t, "keytool"), need(t, "mvn")
+	r := newRig(t)
+	r.run(maven, "-B", "-q", "-f", "testdata/light4j/pom.xml", "dependency:build-classpath", "-Dmdep.outputFile="+r.path("classpath"))
+	classpath, err := os.ReadFile(r.path("classpath"))
+	r.check(err)
+	r.dev("--tls", r.path("certs")).kill() // for its certificates
+	r.run(keytool, "-importcert", "-noprompt", "-file", r.path("certs/ca.pem"), "-keystore", r.path("client.truststore"), "-storepass", "password")
+	token := r.issuer()(jwt.MapClaims{"scope": []string{"portal.r", "portal.w"}})
+	r.nodes("--tls", r.path("certs/member-dev.pem"), "--jwt-key", r.path("jwt.pem"), "--anonymous", "socket")
+
+	// The client knows one member, so that must be one that survives.
+	asClient := client.WithTLS(r.path("certs/client-dev.pem"))
+	follower := (r.leader(asClient) + 1) % 3
+	r.configureLight4j(r.addresses[follower], token)
+	driver := r.start(exec.CommandContext(r.ctx, java, "-XX:TieredStopAtLevel=1", "-cp", string(classpath),
+		"-Dlight-4j-config-dir="+r.dir, "testdata/light4j/Driver.java"))
+	do := func(line string) string {
+		t.Helper()
+		fmt.Fprintln(driver.input, line)
+		return r.awaitLine(driver, "done:")
+	}
+	// While its list is not empty the client asks nobody, so only a push can change it.
+	await := func(want string) {
+		t.Helper()
+		for got := do("discover"); got != want; got = do("discover") {
+			r.pause(fmt.Sprintf("%q in place of %q", want, got))
+		}
+	}
+	// An unlisted instance is listed again only by a heartbeat, which the client sends as it is switched on.
+	c, err := client.Dial(r.ctx, r.addresses, asClient)
+	r.check(err)
+	defer func() { _ = c.Close() }()
+	unlist := func(address string) {
+		t.Helper()
+		beat := schema.Heartbeat{ID: "com.example.orders-1.0.0|uat:" + address + ":8443", Pass: new(false)}
+		_, err := c.Call(r.ctx, schema.Encode(schema.Command{Heartbeat: &beat}))
+		r.check(err)
+	}
+
+	do("register 127.0.0.2")
+	await("127.0.0.2")
+	do("subscribe")
+	do("register 0:0:0:0:0:0:0:1")
+	await("127.0.0.2 0:0:0:0:0:0:0:1")
+	unlist("::1")
+	await("127.0.0.2")
+	do("heartbeats-on")
+	await("127.0.0.2 0:0:0:0:0:0:0:1")
+
+	r.killLeaderOtherThan(follower, asClient)
+	do("register 127.0.0.3")
+	await("127.0.0.2 127.0.0.3 0:0:0:0:0:0:0:1")
+	do("unregister 127.0.0.2")
+	await("127.0.0.3 0:0:0:0:0:0:0:1")
+	do("heartbeats-off") // which sends heartbeats that fail
+	await("")
+	do("heartbeats-on")
+	await("127.0.0.3 0:0:0:0:0:0:0:1")
+}
+
+// killLeaderOtherThan pauses the spared member, if an election has made it the leader, until another leads.
+func (r *rig) killLeaderOtherThan(spared int, option client.DialOption) {
+	leader := r.leader(option)
+	if leader == spared {
+		r.check(r.members[spared].Process.Signal(syscall.SIGSTOP))
+		leader = r.leader(option)
+		r.check(r.members[spared].Process.Signal(syscall.SIGCONT))
+	}
+	r.members[leader].kill()
+}

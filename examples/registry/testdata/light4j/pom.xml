@@ -1,0 +1,21 @@
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>lockstep</groupId>
+  <artifactId>light4j-driver</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>com.networknt</groupId>
+      <artifactId>portal-registry</artifactId>
+      <version>2.1.38</version>
+    </dependency>
+  </dependencies>
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-dependency-plugin</artifactId>
+        <version>3.8.1</version>
+      </plugin>
+    </plugins>
+  </build>
+</project>
