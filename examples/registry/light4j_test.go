@@ -49,6 +49,7 @@ func TestLight4jsOwnClientWorksAcrossALeadersDeath(t *testing.T) {
 	follower := (r.leader(asClient) + 1) % 3
 	r.configureLight4j(r.addresses[follower], token)
 	driver := r.start(exec.CommandContext(r.ctx, java, "-XX:TieredStopAtLevel=1", "-cp", string(classpath),
+		"-Djdk.tls.client.useCompatibilityMode=false", // or its socket's TLS 1.3 handshake stalls
 		"-Dlight-4j-config-dir="+r.dir, "testdata/light4j/Driver.java"))
 	do := func(line string) string {
 		t.Helper()
