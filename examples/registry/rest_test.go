@@ -105,6 +105,11 @@ func TestScopesHoldOnEveryWayIn(t *testing.T) {
 	r.expect(r.send("GET", "/ws", ""), "401 ")
 }
 
+func TestDevUsesTheControllersPort(t *testing.T) {
+	r := newRig(t)
+	r.expect(r.awaitLine(r.start(r.registry("dev", "--help")), "      --port "), "(default 8438)")
+}
+
 func TestWrongFlagsAreRefusedByName(t *testing.T) {
 	r := newRig(t)
 	for flag, value := range map[string]string{

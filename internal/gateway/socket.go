@@ -64,13 +64,11 @@ func withOfferedToken(r *http.Request) *http.Request {
 
 func (g *Gateway) serveSocket(conn *websocket.Conn, r *http.Request, from route.Caller, handler route.SocketHandler) {
 	life, cut := context.WithCancel(g.life)
-	defer func() {
-		cut()
-		_ = conn.CloseNow() // it is closed already, unless the handler panicked
-	}()
-	s := &socket{conn: conn, life: life, received: make(chan route.Message)}
+	defer cut()
+	s := &socket{conn: conn, life: life, cut: cut, received: make(chan route.Message)}
 	s.ctx, s.end = context.WithCancelCause(g.open)
 	defer s.end(nil)
+	context.AfterFunc(life, func() { _ = conn.CloseNow() }) // it is closed already, unless a write is stuck or the handler panicked
 	conn.SetReadLimit(g.config.MaxMessageSize)
 	arrived := make(chan route.Message)
 	go s.read(arrived)
@@ -99,10 +97,11 @@ type socket struct {
 
 	conn     *websocket.Conn
 	received chan route.Message
-	// ctx is the handler's. The library drops a connection when the context of a read or
-	// a write ends, so those use life, which lasts until the close has been sent.
+	// ctx is the handler's. The connection is dropped when life ends: once the close has
+	// been sent, or at cut.
 	ctx, life context.Context
 	end       context.CancelCauseFunc
+	cut       context.CancelFunc
 }
 
 // read also takes in pongs and the close.
@@ -155,9 +154,9 @@ func (s *socket) SendBinary(data []byte) error {
 
 func (s *socket) write(send func(context.Context) error) error {
 	if s.ctx.Err() == nil {
-		ctx, cancel := context.WithTimeout(s.life, writeTimeout)
-		defer cancel()
-		if send(ctx) == nil {
+		// A bare timer costs far less than a context, which counts when one event goes to many sockets.
+		defer time.AfterFunc(writeTimeout, s.cut).Stop()
+		if send(context.Background()) == nil {
 			return nil
 		}
 		s.end(errGone)
