@@ -122,14 +122,10 @@ func (g *Group) Snapshot(compactTo uint64, keepLast bool) error {
 		g.Stored.keep(kept)
 	}
 	option := dragonboat.SnapshotOption{OverrideCompactionOverhead: compactTo > 0, CompactionIndex: compactTo}
-	g.adapter.failedWrite.Store(nil)
 	request, err := g.engine.RequestSnapshot(g.id, option, snapshotTimeout)
-	if err = await(g.halted, request, err); err != nil {
-		g.adapter.abandon()
-		g.adapter.saveError.CompareAndSwap(nil, g.adapter.failedWrite.Load())
-	}
+	err = await(g.halted, request, err)
 	// With no new entry dragonboat does not try again, so the last failure stands.
-	if cause := g.adapter.saveError.Load(); cause != nil {
+	if cause := g.adapter.saving.failure.Load(); cause != nil {
 		return *cause
 	}
 	if err != nil && !errors.Is(err, dragonboat.ErrRejected) { // rejected: nothing new since the last

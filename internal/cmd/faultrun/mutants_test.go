@@ -1,0 +1,17 @@
+package main
+
+import "testing"
+
+func TestEachMutationStillFitsTheSource(t *testing.T) {
+	root, err := moduleRoot(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, m := range mutations {
+		for _, e := range m.edits {
+			if _, err := e.apply(root); err != nil {
+				t.Errorf("%s: %v", m.name, err)
+			}
+		}
+	}
+}
