@@ -153,7 +153,7 @@ func TestUnderRandomTrafficEveryChangeIsAnnouncedAndCounted(t *testing.T) {
 	f := newFixture(t, servicetest.Reruns(1))
 	announced := "[]"
 	f.Run(servicetest.Workload{
-		Steps:    300,
+		Acts:     300,
 		MaxPause: 2 * time.Second,
 		Act: func(r *rand.Rand, _ *servicetest.Session) {
 			switch address := fmt.Sprint("h", r.IntN(4)); r.IntN(6) {
