@@ -169,9 +169,10 @@ func TestASnapshotThatDoesNotFitFailsAndStopsNothing(t *testing.T) {
 				return strings.Contains(err.Error(), "no space left")
 			})
 			nodes.Eventually("the member sees the room", func() bool { return nodes.Status(1).Disk.Free > 16<<20 })
-			nodes.Eventually("messages are taken", func() bool { return a.try(0) == nil })
-			_, err := testnodes.Admin(nodes, admin.Snapshot, admin.Target{Member: 1})
-			testnodes.Equal(t, err, nil)
+			nodes.Eventually("a snapshot works, with no new message", func() bool {
+				_, err := testnodes.Admin(nodes, admin.Snapshot, admin.Target{Member: 1})
+				return err == nil
+			})
 			a.awaitRecovery()
 		})
 	}

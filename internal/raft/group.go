@@ -8,6 +8,8 @@ import (
 
 	"github.com/lni/dragonboat/v4"
 	"github.com/lni/dragonboat/v4/client"
+
+	"github.com/lockstep/lockstep/codec/wire"
 )
 
 const (
@@ -121,6 +123,9 @@ func (g *Group) Snapshot(compactTo uint64, keepLast bool) error {
 		kept, compactTo = extent.Snapshot, min(compactTo, extent.Snapshot)
 		g.Stored.keep(kept)
 	}
+	if g.adapter.saving.failure.Load() != nil {
+		nudge(g.halted, g.engine, g.id)
+	}
 	option := dragonboat.SnapshotOption{OverrideCompactionOverhead: compactTo > 0, CompactionIndex: compactTo}
 	request, err := g.engine.RequestSnapshot(g.id, option, snapshotTimeout)
 	err = await(g.halted, request, err)
@@ -135,6 +140,13 @@ func (g *Group) Snapshot(compactTo uint64, keepLast bool) error {
 		g.Stored.dropKept(kept)
 	}
 	return nil
+}
+
+// nudge tries to apply one more entry, since dragonboat never takes two snapshots at one
+// index, even if the first failed. The entry belongs to no epoch, so it changes nothing.
+func nudge(ctx context.Context, engine *dragonboat.NodeHost, groupID uint64) {
+	request, err := engine.Propose(engine.GetNoOPSession(groupID), wire.NewEntryBuilder().Finish(), readTimeout)
+	_ = await(ctx, request, err) // without a leader the next attempt tries again
 }
 
 // OfferLeadership asks another replica to take over. It often does not work

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
+	"time"
 
 	sm "github.com/lni/dragonboat/v4/statemachine"
 	"github.com/lni/vfs"
@@ -15,6 +17,12 @@ import (
 
 // writebackSize is how much of a snapshot gathers before it is sent to the disk.
 const writebackSize = 512 << 10
+
+// A process that is out of file descriptors usually soon has one again.
+const (
+	descriptorPatience = 5 * time.Second
+	descriptorPause    = 50 * time.Millisecond
+)
 
 // Dragonboat builds a snapshot in a folder with one of these suffixes.
 const (
@@ -28,7 +36,7 @@ const (
 //
 //   - One in saving a snapshot aborts that snapshot.
 //   - One in receiving a snapshot is a panic that the transport recovers.
-//   - One in removing a file, or in syncing any other folder, halts the host, and
+//   - One in removing a file, or in opening or syncing any other folder, halts the host, and
 //     dragonboat is not told. A halted log records nothing, so nothing comes to rest on it.
 type snapshotFS struct {
 	vfs.FS
@@ -75,9 +83,18 @@ func (snapshotFS) OpenForAppend(name string) (vfs.File, error) {
 
 func (fs snapshotFS) OpenDir(name string) (vfs.File, error) {
 	dir, err := inject.Disk.OpenFile(name, os.O_RDONLY, 0)
+	for waited := time.Duration(0); (errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE)) && waited < descriptorPatience; waited += descriptorPause {
+		time.Sleep(descriptorPause)
+		dir, err = inject.Disk.OpenFile(name, os.O_RDONLY, 0)
+	}
 	switch {
-	case err != nil: // it may only be asking whether there is one
+	case errors.Is(err, os.ErrNotExist): // it may only be asking whether there is one
 		return nil, err
+	case err != nil && (isIn(savingSuffix, name) || isIn(receivingSuffix, name)):
+		return nil, fs.failed(name, err)
+	case err != nil:
+		_ = fs.must(err)
+		return vfs.NewMem().OpenDir("/")
 	case isIn(savingSuffix, name) || isIn(receivingSuffix, name):
 		return guardedFile{dir, func(err error) error { return fs.failed(name, err) }}, nil
 	default:

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"time"
@@ -115,14 +116,17 @@ func (a *actor) callImpatiently() {
 }
 
 // retryInNewSessions is a process that keeps dying, and repeats its call under one
-// idempotency key. It also repeats some that were answered, and heeds the later answer.
+// idempotency key. It also repeats some that were answered, and the answers must be the same.
 func (a *actor) retryInNewSessions() {
 	op, msg := a.begin(check.Message, a.swap())
 	key := client.WithIdempotencyKey(fmt.Sprint(a.name, op.Request.Number))
+	var first []byte
 	for wanted, wait := 1+a.rand.IntN(2), patience; a.ctx.Err() == nil; wait += patience {
 		reply, err := a.callInNewSession(msg, key, wait)
-		if err == nil {
-			wanted--
+		if err == nil && first != nil && !bytes.Equal(first, reply) {
+			err = fmt.Errorf("a repeated key got %x after %x", reply, first)
+		} else if err == nil {
+			first, wanted = reply, wanted-1
 		}
 		if wanted == 0 || err != nil && !isExpected(err) {
 			a.end(op, reply, err)
@@ -163,4 +167,21 @@ func (a *actor) watch() {
 		}
 	}()
 	a.follow(ctx, stream, func(r ledger.Record) { seen.Events = append(seen.Events, r) })
+
+	// It must catch up with the auditor, or a watch that yields nothing would pass.
+	var target uint64
+	a.record(func() {
+		if all := a.history.Ledger; len(all) > 0 {
+			target = all[len(all)-1].Index
+		}
+	})
+	rest, done := context.WithCancel(a.ctx)
+	defer done()
+	if seen.First.Index+uint64(len(seen.Events)) < target {
+		a.follow(rest, stream, func(r ledger.Record) {
+			if seen.Events = append(seen.Events, r); r.Index >= target {
+				done()
+			}
+		})
+	}
 }

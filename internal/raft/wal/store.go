@@ -49,6 +49,7 @@ type Store struct {
 	freeBuffer func()
 	// err stops all writing. After a failed write or sync nobody knows what the
 	// disk holds, and a second attempt may report success for data that is gone.
+	// Only a lack of room is tried again, and then by writing the whole batch.
 	err error
 
 	// writing serialises writers, who release mu while they wait for a segment.
