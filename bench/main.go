@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/bench/plain"
+	"github.com/lockstep/lockstep/bench/registry"
 	"github.com/lockstep/lockstep/bench/target"
 	"github.com/lockstep/lockstep/bench/wide"
 	"github.com/lockstep/lockstep/examples/xa/sandbox"
@@ -42,6 +43,9 @@ func main() {
 func runAsNode() {
 	sandbox.RunIfNode()
 	role := testcluster.Role()
+	if role == registry.Role {
+		registry.Main()
+	}
 	for _, s := range append(wide.Services(), target.EchoService) {
 		if s.Role == role {
 			s.Main()
@@ -58,7 +62,7 @@ func rootCommand() *cobra.Command {
 	root := &cobra.Command{Use: "bench", SilenceUsage: true, SilenceErrors: true}
 	root.SetOut(os.Stdout)
 	root.CompletionOptions.DisableDefaultCmd = true
-	root.AddCommand(compareCommand(), wideCommand(), chartCommand(), echoCommand(), failoverCommand(), diskCommand(), xaCommand())
+	root.AddCommand(compareCommand(), wideCommand(), chartCommand(), echoCommand(), failoverCommand(), diskCommand(), registryCommand(), xaCommand())
 	root.AddCommand(soakCommand(), overloadCommand(), handoverCommand())
 	return root
 }
