@@ -38,8 +38,9 @@ type demo struct {
 }
 
 func runDemo(cmd *cobra.Command) error {
-	// Clean up when the terminal or a pipe closes, as at an interrupt.
-	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP, syscall.SIGPIPE)
+	// A closed pipe must not cut the cleaning up short. Nor is it an interrupt, as a killed node's socket gives the same signal.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 	defer stop()
 	for duration := firstDuration; ; duration *= 2 {
 		err := runDemoOnce(ctx, cmd.OutOrStdout(), cmd.ErrOrStderr(), duration)
