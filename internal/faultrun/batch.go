@@ -34,6 +34,9 @@ func RunRange(ctx context.Context, first, last uint64, parallel int, options Opt
 
 // Summary adds up results. The zero value is empty.
 type Summary struct {
+	// Only is the runs' [Options.Only].
+	Only []string
+
 	Passed int
 	Failed []uint64
 
@@ -60,12 +63,27 @@ func (s *Summary) Add(r Result) {
 	}
 }
 
-// Print lists every kind of fault, with how often it struck, and then the totals.
+// Print lists each selected fault, with how often it struck, and then the totals.
 func (s *Summary) Print(out io.Writer) {
 	effects := slices.DeleteFunc(slices.Sorted(maps.Keys(s.struck)), func(name string) bool { return !strings.HasPrefix(name, effectPrefix) })
-	for _, name := range slices.Concat(FaultNames(), effects) {
+	selected := slices.DeleteFunc(FaultNames(), func(name string) bool { return len(s.Only) > 0 && !slices.Contains(s.Only, name) })
+	for _, name := range slices.Concat(selected, effects) {
 		fmt.Fprintf(out, "%8d  %s\n", s.struck[name], name)
 	}
-	fmt.Fprintf(out, "%d requests were answered; the slowest recovery took %v (seed %d)\n", s.answered, s.slowest.Recovery.Round(time.Millisecond), s.slowest.Seed)
-	fmt.Fprintf(out, "%d runs passed and %d failed %v\n", s.Passed, len(s.Failed), slices.Sorted(slices.Values(s.Failed)))
+	fmt.Fprint(out, counted(s.answered, "request was", "requests were"), " answered")
+	if s.slowest.Recovery > 0 {
+		fmt.Fprintf(out, "; the slowest recovery took %v (seed %d)", s.slowest.Recovery.Round(time.Millisecond), s.slowest.Seed)
+	}
+	fmt.Fprintf(out, "\n%s passed and %d failed", counted(s.Passed, "run", "runs"), len(s.Failed))
+	if len(s.Failed) > 0 {
+		fmt.Fprint(out, " ", slices.Sorted(slices.Values(s.Failed)))
+	}
+	fmt.Fprintln(out)
+}
+
+func counted(n int, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprint(n, " ", many)
 }

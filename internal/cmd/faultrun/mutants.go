@@ -110,7 +110,11 @@ func runMutants(ctx context.Context) error {
 		return err
 	}
 	for _, m := range mutations {
-		if finding, missed := m.hunt(ctx, root); missed != nil {
+		finding, missed := m.hunt(ctx, root)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if missed != nil {
 			fmt.Println(missed)
 			err = errors.New("a mutation was not caught")
 		} else {

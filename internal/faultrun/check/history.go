@@ -104,6 +104,14 @@ var checkers = []struct {
 	{"progress", progressResumes},
 }
 
+// Names lists the checkers.
+func Names() (names []string) {
+	for _, checker := range checkers {
+		names = append(names, checker.name)
+	}
+	return names
+}
+
 // All returns the first finding of each checker.
 func All(h *History) (violations []Violation) {
 	for _, checker := range checkers {

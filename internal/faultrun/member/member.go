@@ -71,10 +71,11 @@ func (m *Member) spawn() error {
 		return err
 	}
 	fmt.Fprintln(m.log, "start:", time.Now().Format(TimeFormat))
-	if err := cmd.Start(); err != nil {
+	exited := make(chan struct{})
+	if err := startTied(cmd, exited); err != nil {
 		return err
 	}
-	r := &running{cmd.Process, json.NewEncoder(in), make(chan struct{})}
+	r := &running{cmd.Process, json.NewEncoder(in), exited}
 	m.running = r
 	m.setup.Seed++
 	_ = r.orders.Encode(m.setup) // if it has died, its log says why
