@@ -177,3 +177,21 @@ func TestUnderRandomTrafficEveryChangeIsAnnouncedAndCounted(t *testing.T) {
 		},
 	})
 }
+
+func TestAHeartbeatReachesOnlyTheInstanceThatItNames(t *testing.T) {
+	f := newFixture(t)
+	f.register(orders("h", schema.Check{}))
+	f.expectChange("h")
+	if f.beat("v2:h", false) || f.beat("http:h", false) {
+		t.Fatal("a segment that is not its protocol was dropped")
+	}
+	for _, suffix := range []string{"v2", "https"} {
+		other := orders("h", schema.Check{})
+		other.ServiceID += ":" + suffix
+		f.register(other)
+		f.beat(suffix+":h", false)
+		if got := ask[[]schema.Entry](f, schema.Query{Entries: other.Key()}); got[0].Health != schema.Failing || f.entries()[0].Health != schema.Passing {
+			t.Fatalf("the heartbeat of %s went astray", other.ServiceID)
+		}
+	}
+}

@@ -20,7 +20,7 @@ func (cat *catalog) heartbeat(c service.Cluster, beat *schema.Heartbeat) (known 
 	case beat.Pass == nil:
 		return false, schema.Invalid("pass", "is missing")
 	}
-	slot, known := schema.ResolveCheckID(beat.ID, cat.has)
+	slot, known := schema.ResolveCheckID(beat.ID, cat.protocolOf)
 	in, _ := cat.instances.Get(slot)
 	if !known || in.Check.Probed() { // light-4j's client sends heartbeats for those too
 		return known, nil
@@ -46,9 +46,11 @@ func (cat *catalog) heartbeat(c service.Cluster, beat *schema.Heartbeat) (known 
 	return true, nil
 }
 
-func (cat *catalog) has(slot schema.Slot) bool {
-	_, found := cat.instances.Get(slot)
-	return found
+func (cat *catalog) protocolOf(slot schema.Slot) string {
+	if in, found := cat.instances.Get(slot); found {
+		return in.Protocol
+	}
+	return ""
 }
 
 func (cat *catalog) judge(c service.Cluster, verdict *schema.Verdict) (known bool) {

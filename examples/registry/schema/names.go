@@ -65,21 +65,25 @@ func (s Slot) Key() Key {
 func (s Slot) CheckID() string { return strings.Replace(string(s), " ", ":", 1) }
 
 // ResolveCheckID finds the slot that "key:address:port" or "key:protocol:address:port" names.
-// Keys and IPv6 addresses hold colons too, so it offers each reading to exists.
-func ResolveCheckID(id string, exists func(Slot) bool) (Slot, bool) {
+// Keys and IPv6 addresses hold colons too, so it tries each reading, first those without a protocol.
+// protocolOf gives the protocol of a slot's instance, or "" if it has none.
+func ResolveCheckID(id string, protocolOf func(Slot) string) (Slot, bool) {
 	last := strings.LastIndexByte(id, ':')
 	port, err := strconv.Atoi(id[last+1:])
 	if err != nil || len(id) > 4*maxNameSize {
 		return "", false
 	}
-	for i := range max(last, 0) {
-		if id[i] != ':' {
-			continue
-		}
-		key, rest := Key(strings.TrimSuffix(id[:i], "|")), id[i+1:last]
-		_, afterProtocol, _ := strings.Cut(rest, ":")
-		for _, address := range []string{rest, afterProtocol} {
-			if slot := NewSlot(key, address, port); exists(slot) {
+	for _, withProtocol := range []bool{false, true} {
+		for i := range max(last, 0) {
+			if id[i] != ':' {
+				continue
+			}
+			key, named, address := Key(strings.TrimSuffix(id[:i], "|")), "", id[i+1:last]
+			if withProtocol {
+				named, address, _ = strings.Cut(address, ":")
+			}
+			slot := NewSlot(key, address, port)
+			if protocol := protocolOf(slot); protocol != "" && (!withProtocol || named == protocol) {
 				return slot, true
 			}
 		}

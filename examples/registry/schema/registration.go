@@ -123,7 +123,12 @@ func (r *Registration) validateCheck() error {
 }
 
 func (r *Registration) hasCheckID(id string) bool {
-	_, found := ResolveCheckID(id, func(slot Slot) bool { return slot == r.Slot() })
+	_, found := ResolveCheckID(id, func(slot Slot) string {
+		if slot != r.Slot() {
+			return ""
+		}
+		return r.Protocol
+	})
 	return found
 }
 
