@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"context"
+	"net/http"
 	"slices"
 	"sync"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/examples/registry/schema"
+	"github.com/lockstep/lockstep/route"
 )
 
 // maxRefreshes is how many lists a hub reads at once.
@@ -61,11 +63,14 @@ func (h *hub) take(s *keySet) (keys []schema.Key) {
 }
 
 // subscribe adds key to due whenever it has a frame to send, starting with the present list.
-func (h *hub) subscribe(key schema.Key, due *keySet) {
+func (h *hub) subscribe(key schema.Key, due *keySet) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	f := h.feeds[key]
 	if f == nil {
+		if len(h.feeds) >= schema.MaxFeeds {
+			return route.Errorf(http.StatusTooManyRequests, "TOO_MANY_KEYS", "this member's sockets follow its limit of %d keys", schema.MaxFeeds)
+		}
 		f = &feed{subscribers: map[*keySet]struct{}{}}
 		h.feeds[key] = f
 		h.stale.add(key)
@@ -73,6 +78,7 @@ func (h *hub) subscribe(key schema.Key, due *keySet) {
 	if f.subscribers[due] = struct{}{}; f.frame != nil {
 		due.add(key)
 	}
+	return nil
 }
 
 func (h *hub) unsubscribe(key schema.Key, due *keySet) {

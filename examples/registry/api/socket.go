@@ -26,15 +26,17 @@ func (h *hub) serve(s route.Socket, _ *http.Request, from route.Caller) error {
 			if !open {
 				return nil
 			}
-			key, err := parseSubscription(string(message.Data))
+			key, err := parseSubscription(message.Data)
 			if err != nil {
 				return withStatus(err)
 			}
 			if !subscribed[key] && len(subscribed) >= schema.MaxSubscriptions {
 				return route.BadRequest("a socket has at most %d subscriptions", schema.MaxSubscriptions)
 			}
+			if err := h.subscribe(key, due); err != nil {
+				return err
+			}
 			subscribed[key] = true
-			h.subscribe(key, due)
 		case <-due.ready:
 			for _, key := range h.take(due) {
 				if err := s.SendText(h.frame(key)); err != nil {
@@ -46,8 +48,11 @@ func (h *hub) serve(s route.Socket, _ *http.Request, from route.Caller) error {
 }
 
 // parseSubscription reads PROTOCOL://HOST:PORT/SERVICEID?environment=TAG&, in which nothing is escaped.
-func parseSubscription(text string) (schema.Key, error) {
-	_, rest, hasProtocol := strings.Cut(text, "://")
+func parseSubscription(frame []byte) (schema.Key, error) {
+	if len(frame) > schema.MaxSubscriptionSize {
+		return "", schema.Invalid("the subscription", "is longer than %d bytes", schema.MaxSubscriptionSize)
+	}
+	_, rest, hasProtocol := strings.Cut(string(frame), "://")
 	_, rest, hasPath := strings.Cut(rest, "/")
 	if !hasProtocol || !hasPath {
 		return "", schema.Invalid("the subscription", "is not of the form http://localhost:0/SERVICEID?environment=TAG")
@@ -59,5 +64,6 @@ func parseSubscription(text string) (schema.Key, error) {
 			tag = value
 		}
 	}
-	return schema.NewKey(serviceID, tag), schema.CheckNames(serviceID, tag)
+	// The clone keeps the key from holding the whole frame in memory.
+	return schema.NewKey(strings.Clone(serviceID), tag), schema.CheckNames(serviceID, tag)
 }

@@ -18,6 +18,10 @@ const (
 	MaxInstances       = 200_000
 	// MaxSubscriptions is for one socket.
 	MaxSubscriptions = 1000
+	// MaxSubscriptionSize is of a frame that subscribes.
+	MaxSubscriptionSize = 2 << 10
+	// MaxFeeds is how many different keys one member's sockets may follow.
+	MaxFeeds = 100_000
 	// MaxMetadataSize is of the metadata as JSON.
 	MaxMetadataSize = 1024
 

@@ -1,0 +1,48 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/lockstep/lockstep/examples/registry/schema"
+	"github.com/lockstep/lockstep/route"
+)
+
+func follower(t *testing.T, h *hub, key schema.Key) *keySet {
+	t.Helper()
+	due := newKeySet()
+	if err := h.subscribe(key, due); err != nil {
+		t.Fatal(err)
+	}
+	return due
+}
+
+func TestASubscriptionHasALimitOfSize(t *testing.T) {
+	frame := "http://localhost:0/orders?"
+	frame += strings.Repeat("x", schema.MaxSubscriptionSize-len(frame))
+	if key, err := parseSubscription([]byte(frame)); key != "orders" || err != nil {
+		t.Fatalf("at the limit: %q, %v", key, err)
+	}
+	if _, err := parseSubscription([]byte(frame + "x")); err == nil {
+		t.Fatal("a longer one was taken")
+	}
+}
+
+func TestAHubHasALimitOfFeeds(t *testing.T) {
+	h := newHub()
+	due := follower(t, h, "orders")
+	for i := range schema.MaxFeeds - 1 {
+		if err := h.subscribe(schema.Key(strconv.Itoa(i)), due); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if refusal, ok := errors.AsType[*route.Error](h.subscribe("more", due)); !ok || refusal.Status != http.StatusTooManyRequests {
+		t.Fatalf("past the limit: %v", refusal)
+	}
+	follower(t, h, "orders")
+	h.unsubscribe("0", due)
+	follower(t, h, "more")
+}
