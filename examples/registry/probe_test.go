@@ -54,3 +54,16 @@ func TestAProbeGoesOnlyToAnAllowedNetworkWhateverItsNameIs(t *testing.T) {
 	r.register("orders", "localhost", port, `{"healthPath":"/"}`)
 	r.awaitAnswer("/services/health?serviceId=orders", "outside the registry's --probe-networks")
 }
+
+func TestAnInstanceThatFlapsFromTheStartFails(t *testing.T) {
+	r := newRig(t)
+	r.dev()
+	var probes atomic.Int64
+	port := r.patient(func(w http.ResponseWriter, _ *http.Request) {
+		if probes.Add(1)%2 == 0 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	})
+	r.register("orders", "127.0.0.1", port, `{"healthPath":"/","interval":100,"failuresBeforeCritical":3,"successBeforePassing":2}`)
+	r.awaitAnswer("/services/health?serviceId=orders", `"health":"failing"`)
+}

@@ -2,7 +2,7 @@
 // timers that expire them.
 //
 // Each instance has at most one timer. While it passes a TTL check, that is its next
-// heartbeat's deadline. While it is not passing, that is its removal.
+// heartbeat's deadline. While it is failing, that is its removal. While it is starting it has none.
 package catalog
 
 import (
@@ -86,7 +86,7 @@ func errTaskOnly() error {
 // period is how long the instance's timer runs, or zero if it needs none.
 func (in *instance) period() time.Duration {
 	switch {
-	case in.Health != schema.Passing:
+	case in.Health == schema.Failing:
 		return in.Check.DeregisterAfter.Duration()
 	case in.Check.Probed():
 		return 0

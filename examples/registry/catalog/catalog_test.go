@@ -106,7 +106,7 @@ func TestOnlyTheProbersVerdictOnThePresentCheckListsAProbedInstance(t *testing.T
 	f := newFixture(t)
 	prober := f.OpenLeaderTask()
 	_, work, _ := prober.Watch(schema.TopicProbes, nil)
-	r := orders("a", schema.Check{HealthPath: "/old/", DeregisterAfter: 5000})
+	r := orders("a", schema.Check{HealthPath: "/old/", Interval: 1000, DeregisterAfter: 5000})
 	f.register(r)
 	verdict := &schema.Verdict{Slot: r.Slot(), Generation: f.entries()[0].Generation, Pass: true}
 	r.Check.HealthPath = "/new/"
@@ -158,7 +158,7 @@ func TestUnderRandomTrafficEveryChangeIsAnnouncedAndCounted(t *testing.T) {
 		Act: func(r *rand.Rand, _ *servicetest.Session) {
 			switch address := fmt.Sprint("h", r.IntN(4)); r.IntN(6) {
 			case 0, 1:
-				f.register(orders(address, schema.Check{Interval: 2000, DeregisterAfter: 3000, Failures: r.IntN(3), Passes: r.IntN(3), HealthPath: "/"[:r.IntN(2)]}))
+				f.register(orders(address, schema.Check{Interval: 1400, DeregisterAfter: 3000, Failures: r.IntN(3), Passes: r.IntN(3), HealthPath: "/"[:r.IntN(2)]}))
 			case 2:
 				f.deregister(address)
 			default:
@@ -194,4 +194,25 @@ func TestAHeartbeatReachesOnlyTheInstanceThatItNames(t *testing.T) {
 			t.Fatalf("the heartbeat of %s went astray", other.ServiceID)
 		}
 	}
+}
+
+func TestAStartingInstanceWaitsForItsVerdict(t *testing.T) {
+	f := newFixture(t)
+	f.register(orders("a", schema.Check{HealthPath: "/", Interval: 100, DeregisterAfter: 200}))
+	f.Advance(time.Second)
+	if entries := f.entries(); len(entries) != 1 || entries[0].Health != schema.Starting {
+		t.Fatalf("got %v", entries)
+	}
+}
+
+func TestAProbedCheckMustLeaveTimeToRecover(t *testing.T) {
+	f := newFixture(t)
+	r := orders("a", schema.Check{Interval: 60_000, Passes: 2})
+	f.register(r)
+	r.Check.HealthPath = "/"
+	if _, err := f.session.Call(schema.Encode(schema.Command{Register: r})); service.CodeOf(err) != schema.CodeBadRequest {
+		t.Fatalf("got %v", err)
+	}
+	r.Check.DeregisterAfter = 120_001
+	f.register(r)
 }

@@ -116,8 +116,8 @@ func (p *prober) repeat(ctx context.Context, entry *schema.Entry) error {
 			return ctx.Err()
 		} else if err != nil {
 			passes, failures, verdict.Reason = 0, failures+1, err.Error()
-		} else {
-			passes, failures = passes+1, 0
+		} else if passes++; health != schema.Starting { // or one that flaps could be starting for ever
+			failures = 0
 		}
 		switch {
 		case health != schema.Passing && passes >= entry.Check.Passes:

@@ -118,12 +118,16 @@ func (r *Registration) validateCheck() error {
 	case c.Probed() && r.Protocol != "http" && r.Protocol != "https":
 		return Invalid("protocol", "is %q, and a check with a healthPath needs http or https", r.Protocol)
 	}
-	return cmp.Or(
+	err := cmp.Or(
 		checkRange("check.interval", c.Interval, minPeriod, maxPeriod),
 		checkRange("check.deregisterCriticalServiceAfter", c.DeregisterAfter, minPeriod, maxPeriod),
 		checkRange("check.failuresBeforeCritical", c.Failures, 1, maxThreshold),
 		checkRange("check.successBeforePassing", c.Passes, 1, maxThreshold),
 	)
+	if recovery := Millis(c.Passes) * c.Interval; err == nil && c.Probed() && recovery >= c.DeregisterAfter {
+		return Invalid("check.deregisterCriticalServiceAfter", "is %d: give more than successBeforePassing times interval, %d, so that it can recover", c.DeregisterAfter, recovery)
+	}
+	return err
 }
 
 func (r *Registration) hasCheckID(id string) bool {
