@@ -140,7 +140,9 @@ func (h *hub) refreshStale(ctx context.Context, c *client.Client) error {
 		var reads errgroup.Group
 		reads.SetLimit(maxRefreshes)
 		for _, key := range h.take(h.stale) {
-			reads.Go(func() error { return h.refresh(ctx, c, key) })
+			reads.Go(func() error {
+				return h.refresh(key, func(q []byte) ([]byte, error) { return c.Query(ctx, q) })
+			})
 		}
 		if err := reads.Wait(); err != nil {
 			return err
@@ -148,15 +150,22 @@ func (h *hub) refreshStale(ctx context.Context, c *client.Client) error {
 	}
 }
 
-func (h *hub) refresh(ctx context.Context, c *client.Client, key schema.Key) error {
-	list, err := c.Query(ctx, schema.Encode(schema.Query{Lookup: key}))
+// refresh reads a key's list for its present feed. A later feed must not get it, as the read began too early.
+func (h *hub) refresh(key schema.Key, query func([]byte) ([]byte, error)) error {
+	h.mu.Lock()
+	f := h.feeds[key]
+	h.mu.Unlock()
+	if f == nil {
+		return nil
+	}
+	list, err := query(schema.Encode(schema.Query{Lookup: key}))
 	if err != nil {
 		return err
 	}
 	frame := slices.Concat([]byte("{"), schema.Encode(key), []byte(":"), list, []byte("}"))
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if f := h.feeds[key]; f != nil && !bytes.Equal(f.frame, frame) {
+	if !bytes.Equal(f.frame, frame) {
 		f.frame = frame
 		for due := range f.subscribers {
 			due.add(key)

@@ -46,3 +46,24 @@ func TestAHubHasALimitOfFeeds(t *testing.T) {
 	h.unsubscribe("0", due)
 	follower(t, h, "more")
 }
+
+func TestAnOldReadDoesNotLandInANewFeed(t *testing.T) {
+	h := newHub()
+	due := follower(t, h, "orders")
+	read(t, h, func() []byte {
+		h.unsubscribe("orders", due)
+		due = follower(t, h, "orders")
+		return []byte("[1]")
+	})
+	if got := h.take(due); len(got) > 0 {
+		t.Fatalf("got %q", got)
+	}
+}
+
+// read refreshes the key "orders" with a query that answer serves.
+func read(t *testing.T, h *hub, answer func() []byte) {
+	t.Helper()
+	if err := h.refresh("orders", func([]byte) ([]byte, error) { return answer(), nil }); err != nil {
+		t.Fatal(err)
+	}
+}
