@@ -17,10 +17,9 @@ import (
 // maxRefreshes is how many lists a hub reads at once.
 const maxRefreshes = 64
 
-// hub keeps one member's sockets up to date. It hears which keys have changed, reads each
-// wanted list once, and offers that to its subscribers. Reads of a key never overlap and are
-// linearizable, so lists never go back. Changes that come faster than they are sent merge,
-// so nothing queues up behind a slow reader.
+// hub keeps one member's sockets up to date. An event brings a short list with it. The hub reads
+// a long one, and each feed's first. A feed keeps the highest revision, so lists never go back.
+// Changes that come faster than they are sent merge, so nothing queues up behind a slow reader.
 type hub struct {
 	mu    sync.Mutex
 	feeds map[schema.Key]*feed
@@ -29,7 +28,9 @@ type hub struct {
 
 // feed is a key that has subscribers.
 type feed struct {
-	frame       []byte // the latest push, or nil before the first
+	frame       []byte // the latest push
+	revision    uint64
+	live        bool // its first read is done; an event before that may be older than the subscription
 	subscribers map[*keySet]struct{}
 }
 
@@ -43,23 +44,40 @@ type keySet struct {
 func newKeySet() *keySet { return &keySet{has: map[schema.Key]bool{}, ready: make(chan struct{}, 1)} }
 
 func (s *keySet) add(key schema.Key) {
+	s.put(key)
+	s.wake()
+}
+
+func (s *keySet) put(key schema.Key) {
 	if !s.has[key] {
 		s.has[key], s.keys = true, append(s.keys, key)
 	}
+}
+
+// wake needs no lock.
+func (s *keySet) wake() {
 	select {
 	case s.ready <- struct{}{}:
 	default:
 	}
 }
 
-func newHub() *hub { return &hub{feeds: map[schema.Key]*feed{}, stale: newKeySet()} }
-
-func (h *hub) take(s *keySet) (keys []schema.Key) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
+func (s *keySet) drain() (keys []schema.Key) {
 	keys, s.keys = s.keys, nil
 	clear(s.has)
 	return keys
+}
+
+func newHub() *hub { return &hub{feeds: map[schema.Key]*feed{}, stale: newKeySet()} }
+
+// take empties a subscriber's set, and returns the frames to send.
+func (h *hub) take(due *keySet) (frames [][]byte) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, key := range due.drain() {
+		frames = append(frames, h.feeds[key].frame)
+	}
+	return frames
 }
 
 // subscribe adds key to due whenever it has a frame to send, starting with the present list.
@@ -75,7 +93,7 @@ func (h *hub) subscribe(key schema.Key, due *keySet) error {
 		h.feeds[key] = f
 		h.stale.add(key)
 	}
-	if f.subscribers[due] = struct{}{}; f.frame != nil {
+	if f.subscribers[due] = struct{}{}; f.live {
 		due.add(key)
 	}
 	return nil
@@ -88,13 +106,6 @@ func (h *hub) unsubscribe(key schema.Key, due *keySet) {
 	if delete(f.subscribers, due); len(f.subscribers) == 0 {
 		delete(h.feeds, key)
 	}
-}
-
-// frame is the latest push for a key that the caller subscribes to.
-func (h *hub) frame(key schema.Key) []byte {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return h.feeds[key].frame
 }
 
 // run is a [route.Task]. When it starts again, the sockets are still open and catch up.
@@ -118,16 +129,31 @@ func (h *hub) run(ctx context.Context, c *client.Client) error {
 
 func (h *hub) follow(ctx context.Context, changes *client.Stream) error {
 	for {
-		key, err := changes.Next(ctx)
+		event, err := changes.Next(ctx)
+		if err == nil {
+			err = h.hear(event)
+		}
 		if err != nil {
 			return err
 		}
-		h.mu.Lock()
-		if h.feeds[schema.Key(key)] != nil {
-			h.stale.add(schema.Key(key))
-		}
-		h.mu.Unlock()
 	}
+}
+
+func (h *hub) hear(event []byte) error {
+	change, err := schema.ParseChange(event)
+	if err != nil {
+		return err
+	}
+	h.mu.Lock()
+	f := h.feeds[change.Key]
+	if f != nil && len(change.List) == 0 {
+		h.stale.add(change.Key)
+	}
+	h.mu.Unlock()
+	if f != nil && len(change.List) > 0 {
+		h.offer(f, change, false)
+	}
+	return nil
 }
 
 func (h *hub) refreshStale(ctx context.Context, c *client.Client) error {
@@ -137,9 +163,12 @@ func (h *hub) refreshStale(ctx context.Context, c *client.Client) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+		h.mu.Lock()
+		keys := h.stale.drain()
+		h.mu.Unlock()
 		var reads errgroup.Group
 		reads.SetLimit(maxRefreshes)
-		for _, key := range h.take(h.stale) {
+		for _, key := range keys {
 			reads.Go(func() error {
 				return h.refresh(key, func(q []byte) ([]byte, error) { return c.Query(ctx, q) })
 			})
@@ -158,18 +187,37 @@ func (h *hub) refresh(key schema.Key, query func([]byte) ([]byte, error)) error 
 	if f == nil {
 		return nil
 	}
-	list, err := query(schema.Encode(schema.Query{Lookup: key}))
+	answer, err := query(schema.Encode(schema.Query{Latest: key}))
 	if err != nil {
 		return err
 	}
-	frame := slices.Concat([]byte("{"), schema.Encode(key), []byte(":"), list, []byte("}"))
+	change, err := schema.ParseChange(answer)
+	if err == nil {
+		h.offer(f, change, true)
+	}
+	return err
+}
+
+// offer stores a list unless the feed has a later one. It wakes subscribers last, as each needs the lock.
+func (h *hub) offer(f *feed, change schema.Change, read bool) {
+	frame := slices.Concat([]byte("{"), schema.Encode(change.Key), []byte(":"), change.List, []byte("}"))
 	h.mu.Lock()
-	defer h.mu.Unlock()
-	if !bytes.Equal(f.frame, frame) {
-		f.frame = frame
+	news := read && !f.live
+	f.live = f.live || read
+	if change.Revision >= f.revision {
+		news = news || f.live && !bytes.Equal(f.frame, frame)
+		f.frame, f.revision = frame, change.Revision
+	}
+	var woken []*keySet
+	if news {
+		woken = make([]*keySet, 0, len(f.subscribers))
 		for due := range f.subscribers {
-			due.add(key)
+			due.put(change.Key)
+			woken = append(woken, due)
 		}
 	}
-	return nil
+	h.mu.Unlock()
+	for _, due := range woken {
+		due.wake()
+	}
 }

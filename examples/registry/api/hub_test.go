@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"errors"
 	"net/http"
 	"strconv"
@@ -53,7 +54,7 @@ func TestAnOldReadDoesNotLandInANewFeed(t *testing.T) {
 	read(t, h, func() []byte {
 		h.unsubscribe("orders", due)
 		due = follower(t, h, "orders")
-		return []byte("[1]")
+		return []byte("1 orders [1]")
 	})
 	if got := h.take(due); len(got) > 0 {
 		t.Fatalf("got %q", got)
@@ -66,4 +67,42 @@ func read(t *testing.T, h *hub, answer func() []byte) {
 	if err := h.refresh("orders", func([]byte) ([]byte, error) { return answer(), nil }); err != nil {
 		t.Fatal(err)
 	}
+}
+
+func TestEventsAndReadsNeverTakeAListBack(t *testing.T) {
+	h := newHub()
+	due := follower(t, h, "orders")
+	h.stale.drain()
+	hear := func(event string) {
+		t.Helper()
+		if err := h.hear([]byte(event)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	expect := func(push string, reads int) {
+		t.Helper()
+		woken := len(due.ready) > 0
+		if woken {
+			<-due.ready
+		}
+		if got, stale := string(bytes.Join(h.take(due), nil)), h.stale.drain(); got != push || woken != (push != "") || len(stale) != reads {
+			t.Fatalf("pushed %q (woken: %v) and would read %q; want %q and %d reads", got, woken, stale, push, reads)
+		}
+	}
+	read(t, h, func() []byte { // overtaken by an event
+		hear("2 orders [2]")
+		expect("", 0)
+		return []byte("1 orders [1]")
+	})
+	expect(`{"orders":[2]}`, 0)
+	hear("3 orders [3]")
+	expect(`{"orders":[3]}`, 0)
+	hear("4 orders ")
+	expect("", 1)
+	read(t, h, func() []byte { return []byte("6 orders [6]") }) // ahead of the events
+	expect(`{"orders":[6]}`, 0)
+	hear("5 orders [5]")
+	hear("6 orders [6]")
+	hear("7 other ")
+	expect("", 0)
 }

@@ -38,8 +38,8 @@ func (h *hub) serve(s route.Socket, _ *http.Request, from route.Caller) error {
 			}
 			subscribed[key] = true
 		case <-due.ready:
-			for _, key := range h.take(due) {
-				if err := s.SendText(h.frame(key)); err != nil {
+			for _, frame := range h.take(due) {
+				if err := s.SendText(frame); err != nil {
 					return err
 				}
 			}

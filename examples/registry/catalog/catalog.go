@@ -18,6 +18,7 @@ import (
 
 type catalog struct {
 	clock     clock
+	revision  uint64 // counts the changes of lists
 	instances *btree.Map[schema.Slot, instance]
 	tallies   *btree.Map[schema.Key, schema.Tally] `lockstep:"derived"`
 }

@@ -216,3 +216,27 @@ func TestAProbedCheckMustLeaveTimeToRecover(t *testing.T) {
 	r.Check.DeregisterAfter = 120_001
 	f.register(r)
 }
+
+func TestAnEventHasTheListUnlessThatIsLong(t *testing.T) {
+	f := newFixture(t, servicetest.Reruns(1))
+	var revision uint64
+	for i := range 10 {
+		r := orders(fmt.Sprint("h", i), schema.Check{})
+		r.Metadata = map[string]string{"a": fmt.Sprintf("%01000d", i)}
+		f.register(r)
+		answer, err := f.session.Query(schema.Encode(schema.Query{Latest: "orders"}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		want, err := schema.ParseChange(answer)
+		if list := decoded[[]schema.Instance](t, want.List, err); len(list) != i+1 || want.Revision <= revision {
+			t.Fatalf("%d instances at revision %d, after %d", len(list), want.Revision, revision)
+		}
+		if revision = want.Revision; len(want.List) >= 8<<10 {
+			want.List = nil
+		}
+		if events := f.changes.Take(); len(events) != 1 || string(events[0]) != string(want.Bytes()) {
+			t.Fatalf("got %q, want %q", events, want.Bytes())
+		}
+	}
+}

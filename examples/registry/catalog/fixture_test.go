@@ -80,7 +80,7 @@ func (f *fixture) expectChange(want string) {
 	for _, instance := range ask[[]schema.Instance](f, schema.Query{Lookup: "orders"}) {
 		addresses = append(addresses, instance.Address)
 	}
-	if events, got := f.changes.Take(), strings.Join(addresses, " "); got != want || len(events) == 0 || string(events[0]) != "orders" {
+	if events, got := f.changes.Take(), strings.Join(addresses, " "); got != want || len(events) == 0 || !strings.Contains(string(events[0]), " orders [") {
 		f.t.Fatalf("the list is %q, not %q, after the events %q", got, want, events)
 	}
 }

@@ -55,7 +55,7 @@ func (cat *catalog) restart(c service.Cluster, slot schema.Slot, in instance) {
 		cat.count(slot.Key(), &old, &in)
 	}
 	if !bytes.Equal(old.listed(), in.listed()) {
-		c.Publish(schema.TopicLists, []byte(slot.Key()))
+		cat.announce(c, slot.Key())
 	}
 }
 
@@ -68,9 +68,21 @@ func (cat *catalog) remove(c service.Cluster, slot schema.Slot) (known bool) {
 	cat.count(slot.Key(), &old, &instance{})
 	endProbes(c, slot, &old)
 	if old.Health == schema.Passing {
-		c.Publish(schema.TopicLists, []byte(slot.Key()))
+		cat.announce(c, slot.Key())
 	}
 	return true
+}
+
+// maxEventList is the size from which a list is left out of its event, for those who want it to read.
+const maxEventList = 8 << 10
+
+func (cat *catalog) announce(c service.Cluster, key schema.Key) {
+	cat.revision++
+	change := schema.Change{Revision: cat.revision, Key: key}
+	if list := cat.appendListUpTo(nil, key, maxEventList); len(list) < maxEventList {
+		change.List = list
+	}
+	c.Publish(schema.TopicLists, change.Bytes())
 }
 
 func endProbes(c service.Cluster, slot schema.Slot, old *instance) {

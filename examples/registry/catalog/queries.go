@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"encoding/json"
+	"math"
 	"strings"
 
 	"github.com/lockstep/lockstep/examples/registry/schema"
@@ -25,9 +26,14 @@ func (cat *catalog) OnQuery(_ service.View, from service.Caller, q []byte) ([]by
 		return nil, schema.Invalid("the query", "is malformed")
 	case query.Lookup != "":
 		return cat.appendList(nil, query.Lookup), nil
+	case query.Latest != "":
+		return schema.Change{Revision: cat.revision, Key: query.Latest, List: cat.appendList(nil, query.Latest)}.Bytes(), nil
 	case query.Entries != "":
 		entries := []schema.Entry{}
-		cat.each(query.Entries, func(in instance) { entries = append(entries, in.Entry) })
+		cat.each(query.Entries, func(in instance) bool {
+			entries = append(entries, in.Entry)
+			return true
+		})
 		return schema.Encode(entries), nil
 	case query.ListsAfter != nil:
 		return cat.listsAfter(*query.ListsAfter), nil
@@ -40,23 +46,25 @@ func (cat *catalog) OnQuery(_ service.View, from service.Caller, q []byte) ([]by
 	}
 }
 
-func (cat *catalog) each(key schema.Key, visit func(instance)) {
+func (cat *catalog) each(key schema.Key, visit func(instance) bool) {
 	first := key.FirstSlot()
 	cat.instances.Ascend(first, func(slot schema.Slot, in instance) bool {
-		within := strings.HasPrefix(string(slot), string(first))
-		if within {
-			visit(in)
-		}
-		return within
+		return strings.HasPrefix(string(slot), string(first)) && visit(in)
 	})
 }
 
 func (cat *catalog) appendList(out []byte, key schema.Key) []byte {
+	return cat.appendListUpTo(out, key, math.MaxInt)
+}
+
+// appendListUpTo adds no more instances once out has limit bytes.
+func (cat *catalog) appendListUpTo(out []byte, key schema.Key, limit int) []byte {
 	out = append(out, '[')
-	cat.each(key, func(in instance) {
+	cat.each(key, func(in instance) bool {
 		if in.Health == schema.Passing {
 			out = append(separate(out), in.Listing...)
 		}
+		return len(out) < limit
 	})
 	return append(out, ']')
 }

@@ -8,12 +8,17 @@ import (
 	"github.com/lockstep/lockstep/snapshot"
 )
 
-// Freeze implements [service.Freezer]. It writes the clock, and then each instance.
+type header struct {
+	Clock    clock  `json:"clock"`
+	Revision uint64 `json:"revision"`
+}
+
+// Freeze implements [service.Freezer]. It writes a header, and then each instance.
 func (cat *catalog) Freeze() func(*snapshot.Writer) error {
-	clock, instances := cat.clock, cat.instances.Copy()
+	head, instances := header{cat.clock, cat.revision}, cat.instances.Copy()
 	return func(w *snapshot.Writer) error {
 		out := json.NewEncoder(w)
-		err := out.Encode(clock)
+		err := out.Encode(head)
 		instances.Scan(func(_ schema.Slot, in instance) bool {
 			if err == nil {
 				err = out.Encode(in)
@@ -30,9 +35,11 @@ func (cat *catalog) OnTakeSnapshot(w *snapshot.Writer) error { return cat.Freeze
 // OnLoadSnapshot implements [service.ClusteredService].
 func (cat *catalog) OnLoadSnapshot(r *snapshot.Reader) error {
 	rows := json.NewDecoder(r)
-	if err := rows.Decode(&cat.clock); err != nil {
+	var head header
+	if err := rows.Decode(&head); err != nil {
 		return err
 	}
+	cat.clock, cat.revision = head.Clock, head.Revision
 	for {
 		var in instance
 		if err := rows.Decode(&in); err == io.EOF {

@@ -1,8 +1,10 @@
 package schema
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/lockstep/lockstep/service"
@@ -10,7 +12,7 @@ import (
 
 // Topics.
 const (
-	// TopicLists has, as plain text, each [Key] whose list of healthy instances has changed.
+	// TopicLists has a [Change] for each key whose list of healthy instances has changed.
 	TopicLists = "lists"
 	// TopicProbes has a [ProbeOrder] for each HTTP check that begins or ends. It is the leader task's.
 	TopicProbes = "probes"
@@ -62,10 +64,32 @@ type ProbeOrder struct {
 	Entry *Entry `json:"entry,omitempty"`
 }
 
+// Change is a key's list at one revision of the catalog. It is sent as the text "REVISION KEY LIST",
+// so that a member can pass the list on without decoding it.
+type Change struct {
+	Revision uint64
+	Key      Key
+	// List is a lookup's answer. An event leaves out a long one.
+	List []byte
+}
+
+// Bytes is the change as it is sent.
+func (c Change) Bytes() []byte { return fmt.Appendf(nil, "%d %s %s", c.Revision, c.Key, c.List) }
+
+// ParseChange reads what [Change.Bytes] wrote. The list is part of data.
+func ParseChange(data []byte) (Change, error) {
+	number, rest, _ := bytes.Cut(data, []byte(" "))
+	key, list, _ := bytes.Cut(rest, []byte(" "))
+	revision, err := strconv.ParseUint(string(number), 10, 64)
+	return Change{Revision: revision, Key: Key(key), List: list}, err
+}
+
 // Query is a question to the service. One field is set.
 type Query struct {
 	// Lookup gives the key's healthy instances: a list of [Instance].
 	Lookup Key `json:"lookup,omitempty"`
+	// Latest gives the same, as a [Change].
+	Latest Key `json:"latest,omitempty"`
 	// Entries gives all the key's instances: a list of [Entry].
 	Entries Key `json:"entries,omitempty"`
 	// ListsAfter gives the next few keys' lookups, as an object that is empty at the end.

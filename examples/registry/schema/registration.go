@@ -1,5 +1,5 @@
 // Package schema is what the registry's parts say to each other, and the limits on it.
-// All of it is JSON.
+// All of it but a [Change] is JSON.
 package schema
 
 import (
