@@ -122,3 +122,13 @@ func TestWrongFlagsAreRefusedByName(t *testing.T) {
 		r.expect(fmt.Sprint(err, string(output)), "exit status 2", strings.Replace(flag, "issuer", "key", 1))
 	}
 }
+
+func TestAKeyIsRefusedOnAnOpenPortWithoutTLS(t *testing.T) {
+	r := newRig(t)
+	r.issuer()
+	p := r.registry("node", "--id", "1", "--members", "1="+r.addresses[0], "--dir", r.path("1"), "--insecure", "--jwt-key", r.path("jwt.pem"))
+	_, err := p.StdinPipe()
+	r.check(err)
+	output, err := p.CombinedOutput()
+	r.expect(fmt.Sprint(err, string(output)), "exit status 2", "--jwt-key with --insecure")
+}

@@ -2,6 +2,7 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/pflag"
@@ -47,6 +48,9 @@ func nodeFlags(flags *pflag.FlagSet, dev bool) func() ([]cluster.Option, error) 
 		if *concurrency < 1 {
 			return nil, fmt.Errorf("--probe-concurrency is %d: choose at least 1", *concurrency)
 		}
+		if tokens.KeyFile != "" && openWithoutTLS(flags) {
+			return nil, errors.New("--jwt-key with --insecure would not stop a native client, which needs no token: use --tls")
+		}
 		options, err := tokenOptions(tokens)
 		if err != nil {
 			return nil, err
@@ -65,6 +69,12 @@ func nodeFlags(flags *pflag.FlagSet, dev bool) func() ([]cluster.Option, error) 
 		return append(options, cluster.WithRoutes(config.Mount), cluster.WithRoutes(web.Mount),
 			cluster.WithLeaderTask(probe.Task(networks, *concurrency))), nil
 	}
+}
+
+func openWithoutTLS(flags *pflag.FlagSet) bool {
+	insecure, _ := flags.GetBool("insecure") // dev has no such flag
+	certificate, _ := flags.GetString("tls")
+	return insecure && certificate == ""
 }
 
 func tokenOptions(tokens api.Tokens) ([]cluster.Option, error) {
