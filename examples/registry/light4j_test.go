@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"net"
 	"os"
@@ -63,13 +64,14 @@ func TestLight4jsOwnClientWorksAcrossALeadersDeath(t *testing.T) {
 			r.pause(fmt.Sprintf("%q in place of %q", want, got))
 		}
 	}
+	const orders = "com.example.orders-1.0.0"
 	// An unlisted instance is listed again only by a heartbeat, which the client sends as it is switched on.
 	c, err := client.Dial(r.ctx, r.addresses, asClient)
 	r.check(err)
 	defer func() { _ = c.Close() }()
 	unlist := func(address string) {
 		t.Helper()
-		beat := schema.Heartbeat{ID: "com.example.orders-1.0.0|uat:" + address + ":8443", Pass: new(false)}
+		beat := schema.Heartbeat{ID: orders + "|uat:" + address + ":8443", Pass: new(false)}
 		_, err := c.Call(r.ctx, schema.Encode(schema.Command{Heartbeat: &beat}))
 		r.check(err)
 	}
@@ -84,7 +86,34 @@ func TestLight4jsOwnClientWorksAcrossALeadersDeath(t *testing.T) {
 	do("heartbeats-on")
 	await("127.0.0.2 0:0:0:0:0:0:0:1")
 
+	// The client's own periodic heartbeats must now outlast a silent instance that has the same TTL and a later start.
+	shorten := func(serviceID string) {
+		t.Helper()
+		_, err := c.Call(r.ctx, schema.Encode(schema.Command{Register: &schema.Registration{
+			ServiceID: serviceID, Tag: "uat", Check: schema.Check{Interval: 14_000},
+			Instance: schema.Instance{Protocol: "https", Address: "127.0.0.2", Port: 8443},
+		}}))
+		r.check(err)
+	}
+	entry := func(serviceID string) schema.Entry {
+		t.Helper()
+		answer, err := c.Query(r.ctx, schema.Encode(schema.Query{Entries: schema.NewKey(serviceID, "uat")}))
+		r.check(err)
+		var entries []schema.Entry
+		r.check(json.Unmarshal(answer, &entries))
+		return entries[0]
+	}
+	shorten(orders)
+	before := entry(orders)
 	r.killLeaderOtherThan(follower, asClient)
+	shorten("silent")
+	for entry("silent").Health == schema.Passing {
+		r.pause("the silent instance to expire")
+	}
+	if after := entry(orders); after.Check.Interval != 14_000 || after.Health != schema.Passing || !after.Since.Equal(before.Since) {
+		t.Fatalf("its heartbeats did not keep it passing: %s", schema.Encode(after))
+	}
+
 	do("register 127.0.0.3")
 	await("127.0.0.2 127.0.0.3 0:0:0:0:0:0:0:1")
 	do("unregister 127.0.0.2")
