@@ -77,7 +77,7 @@ func (cat *catalog) OnTimerEvent(c service.Cluster, t timers.Timer) {
 	if !known { // it was the pulse
 		return
 	}
-	if fresh := cat.clock.Resumed.Add(in.period()); fresh.After(c.Time()) {
+	if fresh := cat.clock.earliest(in.period()); fresh.After(c.Time()) {
 		in.Timer = c.Timers().Schedule(fresh, t.Payload)
 		cat.instances.Set(slot, in)
 		return
