@@ -132,3 +132,14 @@ func TestAKeyIsRefusedOnAnOpenPortWithoutTLS(t *testing.T) {
 	output, err := p.CombinedOutput()
 	r.expect(fmt.Sprint(err, string(output)), "exit status 2", "--jwt-key with --insecure")
 }
+
+func TestAskingForCredentialsNeedsAWayToCheckThem(t *testing.T) {
+	r := newRig(t)
+	for _, value := range []string{"none", "socket"} {
+		p := r.registry("dev", "--anonymous", value)
+		_, err := p.StdinPipe()
+		r.check(err)
+		output, err := p.CombinedOutput()
+		r.expect(fmt.Sprint(err, string(output)), "exit status 2", "add --jwt-key or --tls")
+	}
+}

@@ -48,7 +48,8 @@ func nodeFlags(flags *pflag.FlagSet, dev bool) func() ([]cluster.Option, error) 
 		if *concurrency < 1 {
 			return nil, fmt.Errorf("--probe-concurrency is %d: choose at least 1", *concurrency)
 		}
-		if tokens.KeyFile != "" && openWithoutTLS(flags) {
+		insecure, _ := flags.GetBool("insecure") // dev has no such flag
+		if tokens.KeyFile != "" && insecure && !hasTLS(flags) {
 			return nil, errors.New("--jwt-key with --insecure would not stop a native client, which needs no token: use --tls")
 		}
 		options, err := tokenOptions(tokens)
@@ -61,6 +62,8 @@ func nodeFlags(flags *pflag.FlagSet, dev bool) func() ([]cluster.Option, error) 
 			return nil, fmt.Errorf("--anonymous all would ignore the tokens of %s: leave out one of the two", tokens.KeyFile)
 		case *anonymous == "all", *anonymous == "" && dev && !keyed:
 			config.AnonymousREST, config.AnonymousSocket = true, true
+		case (*anonymous == "none" || *anonymous == "socket") && !keyed && !hasTLS(flags):
+			return nil, fmt.Errorf("--anonymous %s has no way to check callers: add --jwt-key or --tls", *anonymous)
 		case *anonymous == "socket":
 			config.AnonymousSocket = true
 		case *anonymous != "" && *anonymous != "none":
@@ -71,11 +74,7 @@ func nodeFlags(flags *pflag.FlagSet, dev bool) func() ([]cluster.Option, error) 
 	}
 }
 
-func openWithoutTLS(flags *pflag.FlagSet) bool {
-	insecure, _ := flags.GetBool("insecure") // dev has no such flag
-	certificate, _ := flags.GetString("tls")
-	return insecure && certificate == ""
-}
+func hasTLS(flags *pflag.FlagSet) bool { return flags.Lookup("tls").Value.String() != "" }
 
 func tokenOptions(tokens api.Tokens) ([]cluster.Option, error) {
 	if tokens == (api.Tokens{}) {
