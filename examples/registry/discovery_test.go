@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"testing"
 
@@ -38,7 +39,9 @@ func TestTheGoClientOutlivesItsMemberAndRegistersAgain(t *testing.T) {
 	r.deregister("orders", "a")
 	r.register("orders", "b", 80, lasting)
 	await("a b")
-	r.check(lease.Close(r.ctx))
+	ended, cancel := context.WithCancel(r.ctx)
+	cancel()
+	r.check(lease.Close(ended))
 	r.expect(r.send("GET", "/services/summary", ""), `"instances":1,`)
 	await("b")
 

@@ -7,12 +7,16 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"time"
 
 	"github.com/lockstep/lockstep/examples/registry/schema"
 )
 
 // beatsPerInterval leaves room for a heartbeat that has to try another member.
 const beatsPerInterval = 3
+
+// closeTimeout leaves room to try three members.
+const closeTimeout = 5 * time.Second
 
 // Lease keeps an instance registered.
 type Lease struct {
@@ -77,9 +81,12 @@ func (l *Lease) renew(ctx context.Context) error {
 }
 
 // Close ends the heartbeats and deregisters the instance. If that fails, its check removes it in time.
+// It tries for five seconds even if ctx has ended, as is usual at shutdown.
 func (l *Lease) Close(ctx context.Context) error {
 	l.stop()
 	<-l.stopped
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	defer cancel()
 	_, err := l.registry.send(ctx, http.MethodDelete, l.removal, nil)
 	return err
 }
