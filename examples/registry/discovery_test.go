@@ -5,6 +5,8 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/golang-jwt/jwt/v5"
+
 	"github.com/lockstep/lockstep/examples/registry/discovery"
 )
 
@@ -49,5 +51,25 @@ func TestTheGoClientOutlivesItsMemberAndRegistersAgain(t *testing.T) {
 	_, err = registry.Register(r.ctx, registration)
 	if refusal, ok := errors.AsType[*discovery.Refusal](err); !ok || refusal.Status != 400 {
 		t.Fatalf("a node allows probes by default: %v", err)
+	}
+}
+
+func TestALookupReturnsTheRegistrysRefusal(t *testing.T) {
+	r := newRig(t)
+	sign := r.issuer()
+	r.dev("--jwt-key", r.path("jwt.pem"))
+	for status, path := range map[int]string{401: "", 403: "", 404: "/elsewhere"} {
+		config := discovery.Config{URLs: []string{r.base + path}}
+		if status != 401 {
+			config.Token = func() string { return sign(jwt.MapClaims{"scope": "shop.w"}) }
+		}
+		registry, err := discovery.New(config)
+		r.check(err)
+		cache := registry.NewCache()
+		_, err = cache.Lookup(r.ctx, "orders", "")
+		cache.Close()
+		if refusal, ok := errors.AsType[*discovery.Refusal](err); !ok || refusal.Status != status || r.ctx.Err() != nil {
+			t.Fatalf("want %d, got %v", status, err)
+		}
 	}
 }

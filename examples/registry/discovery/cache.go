@@ -24,6 +24,27 @@ type Cache struct {
 	lists         map[schema.Key]*list
 	subscriptions []string
 	failure       error // of the last connection, until another works
+	verdict       *verdict
+}
+
+// verdict ends the waiting of lookups when the registry refuses a connection.
+type verdict struct {
+	refused chan struct{} // closed once err is set
+	err     error
+}
+
+// report records how a connection went: nil if it has opened.
+func (c *Cache) report(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.failure = err
+	if c.verdict == nil || isClosed(c.verdict.refused) {
+		c.verdict = &verdict{refused: make(chan struct{})}
+	}
+	if _, refused := errors.AsType[*Refusal](err); refused {
+		c.verdict.err = err
+		close(c.verdict.refused)
+	}
 }
 
 type list struct {
@@ -35,18 +56,24 @@ type list struct {
 func (r *Registry) NewCache() *Cache {
 	ctx, stop := context.WithCancel(context.Background())
 	c := &Cache{registry: r, stop: stop, stopped: make(chan struct{}), added: make(chan struct{}, 1), lists: map[schema.Key]*list{}}
+	c.report(nil)
 	go c.stayConnected(ctx)
 	return c
 }
 
 // Lookup returns the healthy instances of a service with a tag, which may be empty.
-// Only the first lookup of each waits for the registry. Do not change the result.
+// Only the first lookup of each waits for the registry, and it fails with a [*Refusal] if that
+// refuses the cache. Do not change the result.
 func (c *Cache) Lookup(ctx context.Context, serviceID, tag string) ([]Instance, error) {
 	l, err := c.want(serviceID, tag)
 	if err != nil {
 		return nil, err
 	}
+	c.mu.Lock()
+	v := c.verdict
+	c.mu.Unlock()
 	select {
+	case <-v.refused:
 	case <-l.known:
 	case <-ctx.Done():
 	case <-c.stopped:
@@ -56,6 +83,8 @@ func (c *Cache) Lookup(ctx context.Context, serviceID, tag string) ([]Instance, 
 	switch {
 	case isClosed(c.stopped):
 		return nil, ErrClosed
+	case !isClosed(l.known) && v.err != nil:
+		return nil, v.err
 	case !isClosed(l.known):
 		return nil, errors.Join(ctx.Err(), c.failure)
 	default:
@@ -87,7 +116,6 @@ func (c *Cache) want(serviceID, tag string) (*list, error) {
 func (c *Cache) store(push map[schema.Key][]Instance) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.failure = nil
 	for key, instances := range push {
 		if l := c.lists[key]; l != nil {
 			if l.instances = instances; !isClosed(l.known) {

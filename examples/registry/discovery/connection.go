@@ -2,9 +2,11 @@ package discovery
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/coder/websocket"
@@ -29,9 +31,7 @@ func (c *Cache) stayConnected(ctx context.Context) {
 			return
 		}
 		err = fmt.Errorf("following the registry: %w", err)
-		c.mu.Lock()
-		c.failure = err
-		c.mu.Unlock()
+		c.report(err)
 		c.registry.config.OnError(err)
 		if time.Since(began) > maxBackoff {
 			backoff = retryPause
@@ -53,12 +53,23 @@ func (c *Cache) connect(ctx context.Context, base string) error {
 	}
 	defer func() { _ = socket.CloseNow() }() // it has failed already
 	socket.SetReadLimit(maxAnswerSize)
+	c.report(nil)
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return c.receive(ctx, socket) })
+	var received error
+	group.Go(func() error {
+		received = c.receive(ctx, socket)
+		return received
+	})
 	group.Go(func() error { return c.subscribe(ctx, socket) })
 	group.Go(func() error { return c.checkOn(ctx, socket, base) })
-	return group.Wait()
+	err = group.Wait()
+	// A missing scope shows only once the socket is open.
+	if closed, ok := errors.AsType[websocket.CloseError](received); ok && closed.Code == 4000+http.StatusForbidden {
+		code, message, _ := strings.Cut(closed.Reason, ": ")
+		return &Refusal{Status: http.StatusForbidden, Code: code, Message: message}
+	}
+	return err
 }
 
 func (c *Cache) receive(ctx context.Context, socket *websocket.Conn) error {
