@@ -40,13 +40,17 @@ func TestTheRESTAPI(t *testing.T) {
 		`"check":{"interval":1}`: "check.interval", `"check":{"interval":1.5}`: "check.interval", `"check":{"id":"x"}`: "check.id",
 		`"check":{"healthPath":"@a/"}`: "check.healthPath", `"check":{"healthPath":"/","interval":1000}`: "address", `"metadata":{"a":1}`: "metadata",
 		`"check":{"failuresBeforeCritical":-1}`: "check.failuresBeforeCritical", `"metadata":{"a":"` + strings.Repeat("x", 1024) + `"}`: "metadata",
-		`nonsense`: "the body",
+		`"address":"999.1.1.1"`: "address", `nonsense`: "the body",
 	} {
 		r.expect(r.send("POST", "/services", valid+","+change+"}"), "400 ", `"message":"`+field+" ")
 	}
 	r.expect(r.send("POST", "/services", valid+strings.Repeat(" ", schema.MaxRequestSize)+"}"), "413 ")
 	r.expect(r.send("PUT", "/services/check", `{"id":"a:b:1"}`), "400 ", "pass is missing")
 	r.expect(r.send("DELETE", "/services?serviceId=a&address=b", ""), "400 ", "port is")
+	r.expect(r.send("DELETE", "/services?serviceId=a", ""), "400 ", "address is missing")
+	for _, id := range []string{"junk", "443", ":", "a:80", "a:b:c"} {
+		r.expect(r.send("PUT", "/services/check", `{"id":"`+id+`","pass":true}`), "400 ", `"message":"id is`)
+	}
 	r.expect(r.send("GET", "/services/lookup", ""), "400 ", "serviceId is missing")
 	r.expect(r.send("GET", "/services/lookup?serviceId=a&tag=%", ""), "400 ", "the query is malformed")
 	if _, _, err := r.subscribe("a|b").socket.Read(r.ctx); websocket.CloseStatus(err) != 4400 {

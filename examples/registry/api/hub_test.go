@@ -106,3 +106,11 @@ func TestEventsAndReadsNeverTakeAListBack(t *testing.T) {
 	hear("7 other ")
 	expect("", 0)
 }
+
+func TestASubscriptionNamesItsTagEitherWay(t *testing.T) {
+	for _, query := range []string{"environment=uat&", "tag=uat", "tag=uat&environment="} {
+		if key, err := parseSubscription([]byte("http://localhost:0/orders?" + query)); key != "orders|uat" || err != nil {
+			t.Errorf("%s: %q, %v", query, key, err)
+		}
+	}
+}

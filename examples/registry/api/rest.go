@@ -93,6 +93,9 @@ func deregister(r *http.Request, from route.Caller) ([]byte, error) {
 		return nil, err
 	}
 	address := parameter(r, "address")
+	if address == "" {
+		return nil, schema.Invalid("address", "is missing")
+	}
 	port, err := strconv.Atoi(parameter(r, "port"))
 	if err != nil {
 		return nil, schema.Invalid("port", "is %.40q: give a number", parameter(r, "port"))

@@ -60,7 +60,7 @@ func parseSubscription(frame []byte) (schema.Key, error) {
 	serviceID, query, _ := strings.Cut(rest, "?")
 	var tag string
 	for pair := range strings.SplitSeq(query, "&") {
-		if value, found := strings.CutPrefix(pair, "environment="); found {
+		if name, value, _ := strings.Cut(pair, "="); value != "" && (name == "environment" || name == "tag") {
 			tag = value
 		}
 	}

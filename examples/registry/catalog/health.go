@@ -17,6 +17,8 @@ func (cat *catalog) heartbeat(c service.Cluster, beat *schema.Heartbeat) (known 
 	switch {
 	case beat.ID == "":
 		return false, schema.Invalid("id", "is missing")
+	case !schema.IsCheckID(beat.ID):
+		return false, schema.Invalid("id", "is %.80q: write key:address:port or key:protocol:address:port", beat.ID)
 	case beat.Pass == nil:
 		return false, schema.Invalid("pass", "is missing")
 	}

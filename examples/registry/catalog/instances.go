@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/lockstep/lockstep/examples/registry/schema"
 	"github.com/lockstep/lockstep/service"
@@ -13,6 +14,7 @@ func (cat *catalog) register(c service.Cluster, r *schema.Registration) (known b
 	}
 	r.Check = r.Check.WithDefaults()
 	r.Check.ID = ""
+	r.Address = strings.Trim(r.Address, "[]")
 	slot := r.Slot()
 	old, known := cat.instances.Get(slot)
 	switch tally, _ := cat.tallies.Get(r.Key()); {

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"cmp"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -63,6 +64,11 @@ func (s Slot) Key() Key {
 
 // CheckID is an id that the instance's heartbeats may carry.
 func (s Slot) CheckID() string { return strings.Replace(string(s), " ", ":", 1) }
+
+var checkIDForm = regexp.MustCompile(`^\S+:\S+:\d{1,5}$`)
+
+// IsCheckID reports whether id has a key, an address and a port.
+func IsCheckID(id string) bool { return checkIDForm.MatchString(id) }
 
 // ResolveCheckID finds the slot that "key:address:port" or "key:protocol:address:port" names.
 // Keys and IPv6 addresses hold colons too, so it tries each reading, first those without a protocol.

@@ -88,6 +88,7 @@ func (r *Registration) Slot() Slot { return NewSlot(r.Key(), r.Address, r.Port) 
 var (
 	protocolForm = regexp.MustCompile(`^[a-z][a-z0-9+.-]{0,31}$`)
 	hostForm     = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
+	numericEnd   = regexp.MustCompile(`(^|\.)\d+\.\d+\.?$`) // a mistyped IPv4 address
 	pathForm     = regexp.MustCompile(`^/([\w./~!$&'()*+,;=:@?-]|%[[:xdigit:]]{2})*$`)
 )
 
@@ -142,7 +143,7 @@ func (r *Registration) hasCheckID(id string) bool {
 
 // CheckPlace validates an instance's address and port.
 func CheckPlace(address string, port int) error {
-	if _, isIP := ParseIP(address); !isIP && (len(address) > maxNameSize || !hostForm.MatchString(address)) {
+	if _, isIP := ParseIP(address); !isIP && (len(address) > maxNameSize || !hostForm.MatchString(address) || numericEnd.MatchString(address)) {
 		return Invalid("address", "is %.40q: give an IP address or a host name, with no port or zone", address)
 	}
 	return checkRange("port", port, 1, 65535)
