@@ -38,15 +38,19 @@ func TestTheRESTAPI(t *testing.T) {
 		`"serviceId":""`: "serviceId", `"serviceId":"a|b"`: "serviceId", `"tag":"a b"`: "tag", `"protocol":"HTTP://"`: "protocol",
 		`"address":"a/b"`: "address", `"address":"a:80"`: "address", `"port":"80"`: "port", `"port":65536`: "port", `"check":[]`: "check",
 		`"check":{"interval":1}`: "check.interval", `"check":{"interval":1.5}`: "check.interval", `"check":{"id":"x"}`: "check.id",
-		`"check":{"healthPath":"@a/"}`: "check.healthPath", `"check":{"healthPath":"/"}`: "address", `"metadata":{"a":1}`: "metadata",
+		`"check":{"healthPath":"@a/"}`: "check.healthPath", `"check":{"healthPath":"/","interval":1000}`: "address", `"metadata":{"a":1}`: "metadata",
 		`"check":{"failuresBeforeCritical":-1}`: "check.failuresBeforeCritical", `"metadata":{"a":"` + strings.Repeat("x", 1024) + `"}`: "metadata",
-		`nonsense`: "the body",
+		`"address":"999.1.1.1"`: "address", `nonsense`: "the body",
 	} {
 		r.expect(r.send("POST", "/services", valid+","+change+"}"), "400 ", `"message":"`+field+" ")
 	}
 	r.expect(r.send("POST", "/services", valid+strings.Repeat(" ", schema.MaxRequestSize)+"}"), "413 ")
 	r.expect(r.send("PUT", "/services/check", `{"id":"a:b:1"}`), "400 ", "pass is missing")
 	r.expect(r.send("DELETE", "/services?serviceId=a&address=b", ""), "400 ", "port is")
+	r.expect(r.send("DELETE", "/services?serviceId=a", ""), "400 ", "address is missing")
+	for _, id := range []string{"junk", "443", ":", "a:80", "a:b:c"} {
+		r.expect(r.send("PUT", "/services/check", `{"id":"`+id+`","pass":true}`), "400 ", `"message":"id is`)
+	}
 	r.expect(r.send("GET", "/services/lookup", ""), "400 ", "serviceId is missing")
 	r.expect(r.send("GET", "/services/lookup?serviceId=a&tag=%", ""), "400 ", "the query is malformed")
 	if _, _, err := r.subscribe("a|b").socket.Read(r.ctx); websocket.CloseStatus(err) != 4400 {
@@ -120,5 +124,26 @@ func TestWrongFlagsAreRefusedByName(t *testing.T) {
 		r.check(err)
 		output, err := p.CombinedOutput()
 		r.expect(fmt.Sprint(err, string(output)), "exit status 2", strings.Replace(flag, "issuer", "key", 1))
+	}
+}
+
+func TestAKeyIsRefusedOnAnOpenPortWithoutTLS(t *testing.T) {
+	r := newRig(t)
+	r.issuer()
+	p := r.registry("node", "--id", "1", "--members", "1="+r.addresses[0], "--dir", r.path("1"), "--insecure", "--jwt-key", r.path("jwt.pem"))
+	_, err := p.StdinPipe()
+	r.check(err)
+	output, err := p.CombinedOutput()
+	r.expect(fmt.Sprint(err, string(output)), "exit status 2", "--jwt-key with --insecure")
+}
+
+func TestAskingForCredentialsNeedsAWayToCheckThem(t *testing.T) {
+	r := newRig(t)
+	for _, value := range []string{"none", "socket"} {
+		p := r.registry("dev", "--anonymous", value)
+		_, err := p.StdinPipe()
+		r.check(err)
+		output, err := p.CombinedOutput()
+		r.expect(fmt.Sprint(err, string(output)), "exit status 2", "add --jwt-key or --tls")
 	}
 }

@@ -78,7 +78,7 @@ func TestRegisteringAgainReplacesTheEntry(t *testing.T) {
 	again := orders("[0:0:0:0:0:0:0:1]", schema.Check{})
 	again.Metadata = map[string]string{"zone": "b", "version": "2"}
 	f.register(again)
-	f.expectChange(again.Address)
+	f.expectChange("0:0:0:0:0:0:0:1")
 	if list := ask[[]schema.Instance](f, schema.Query{Lookup: "orders"}); list[0].Metadata["zone"] != "b" {
 		t.Fatalf("got %v", list)
 	}
@@ -94,7 +94,7 @@ func TestHeartbeatsFindTheirInstanceByEitherFormOfID(t *testing.T) {
 		known bool
 	}{
 		{"shop:orders|uat:fd00::1:443", true}, {"shop:orders|uat:https:fd00:0:0:0:0:0:0:1:443", true}, {"shop:orders|uat:[fd00::1]:443", true},
-		{"shop:orders:fd00::1:443", false}, {"shop:orders|uat:fd00::1:80", false}, {"443", false}, {":", false},
+		{"shop:orders:fd00::1:443", false}, {"shop:orders|uat:fd00::1:80", false},
 	} {
 		if f.call(f.session, schema.Command{Heartbeat: &schema.Heartbeat{ID: c.id, Pass: new(true)}}) != c.known {
 			t.Errorf("%s: want known=%v", c.id, c.known)
@@ -106,7 +106,7 @@ func TestOnlyTheProbersVerdictOnThePresentCheckListsAProbedInstance(t *testing.T
 	f := newFixture(t)
 	prober := f.OpenLeaderTask()
 	_, work, _ := prober.Watch(schema.TopicProbes, nil)
-	r := orders("a", schema.Check{HealthPath: "/old/", DeregisterAfter: 5000})
+	r := orders("a", schema.Check{HealthPath: "/old/", Interval: 1000, DeregisterAfter: 5000})
 	f.register(r)
 	verdict := &schema.Verdict{Slot: r.Slot(), Generation: f.entries()[0].Generation, Pass: true}
 	r.Check.HealthPath = "/new/"
@@ -158,7 +158,7 @@ func TestUnderRandomTrafficEveryChangeIsAnnouncedAndCounted(t *testing.T) {
 		Act: func(r *rand.Rand, _ *servicetest.Session) {
 			switch address := fmt.Sprint("h", r.IntN(4)); r.IntN(6) {
 			case 0, 1:
-				f.register(orders(address, schema.Check{Interval: 2000, DeregisterAfter: 3000, Failures: r.IntN(3), Passes: r.IntN(3), HealthPath: "/"[:r.IntN(2)]}))
+				f.register(orders(address, schema.Check{Interval: 1400, DeregisterAfter: 3000, Failures: r.IntN(3), Passes: r.IntN(3), HealthPath: "/"[:r.IntN(2)]}))
 			case 2:
 				f.deregister(address)
 			default:
@@ -176,4 +176,67 @@ func TestUnderRandomTrafficEveryChangeIsAnnouncedAndCounted(t *testing.T) {
 			return nil
 		},
 	})
+}
+
+func TestAHeartbeatReachesOnlyTheInstanceThatItNames(t *testing.T) {
+	f := newFixture(t)
+	f.register(orders("h", schema.Check{}))
+	f.expectChange("h")
+	if f.beat("v2:h", false) || f.beat("http:h", false) {
+		t.Fatal("a segment that is not its protocol was dropped")
+	}
+	for _, suffix := range []string{"v2", "https"} {
+		other := orders("h", schema.Check{})
+		other.ServiceID += ":" + suffix
+		f.register(other)
+		f.beat(suffix+":h", false)
+		if got := ask[[]schema.Entry](f, schema.Query{Entries: other.Key()}); got[0].Health != schema.Failing || f.entries()[0].Health != schema.Passing {
+			t.Fatalf("the heartbeat of %s went astray", other.ServiceID)
+		}
+	}
+}
+
+func TestAStartingInstanceWaitsForItsVerdict(t *testing.T) {
+	f := newFixture(t)
+	f.register(orders("a", schema.Check{HealthPath: "/", Interval: 100, DeregisterAfter: 200}))
+	f.Advance(time.Second)
+	if entries := f.entries(); len(entries) != 1 || entries[0].Health != schema.Starting {
+		t.Fatalf("got %v", entries)
+	}
+}
+
+func TestAProbedCheckMustLeaveTimeToRecover(t *testing.T) {
+	f := newFixture(t)
+	r := orders("a", schema.Check{Interval: 60_000, Passes: 2})
+	f.register(r)
+	r.Check.HealthPath = "/"
+	if _, err := f.session.Call(schema.Encode(schema.Command{Register: r})); service.CodeOf(err) != schema.CodeBadRequest {
+		t.Fatalf("got %v", err)
+	}
+	r.Check.DeregisterAfter = 120_001
+	f.register(r)
+}
+
+func TestAnEventHasTheListUnlessThatIsLong(t *testing.T) {
+	f := newFixture(t, servicetest.Reruns(1))
+	var revision uint64
+	for i := range 10 {
+		r := orders(fmt.Sprint("h", i), schema.Check{})
+		r.Metadata = map[string]string{"a": fmt.Sprintf("%01000d", i)}
+		f.register(r)
+		answer, err := f.session.Query(schema.Encode(schema.Query{Latest: "orders"}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		want, err := schema.ParseChange(answer)
+		if list := decoded[[]schema.Instance](t, want.List, err); len(list) != i+1 || want.Revision <= revision {
+			t.Fatalf("%d instances at revision %d, after %d", len(list), want.Revision, revision)
+		}
+		if revision = want.Revision; len(want.List) >= 8<<10 {
+			want.List = nil
+		}
+		if events := f.changes.Take(); len(events) != 1 || string(events[0]) != string(want.Bytes()) {
+			t.Fatalf("got %q, want %q", events, want.Bytes())
+		}
+	}
 }

@@ -17,10 +17,12 @@ func (cat *catalog) heartbeat(c service.Cluster, beat *schema.Heartbeat) (known 
 	switch {
 	case beat.ID == "":
 		return false, schema.Invalid("id", "is missing")
+	case !schema.IsCheckID(beat.ID):
+		return false, schema.Invalid("id", "is %.80q: write key:address:port or key:protocol:address:port", beat.ID)
 	case beat.Pass == nil:
 		return false, schema.Invalid("pass", "is missing")
 	}
-	slot, known := schema.ResolveCheckID(beat.ID, cat.has)
+	slot, known := schema.ResolveCheckID(beat.ID, cat.protocolOf)
 	in, _ := cat.instances.Get(slot)
 	if !known || in.Check.Probed() { // light-4j's client sends heartbeats for those too
 		return known, nil
@@ -46,9 +48,11 @@ func (cat *catalog) heartbeat(c service.Cluster, beat *schema.Heartbeat) (known 
 	return true, nil
 }
 
-func (cat *catalog) has(slot schema.Slot) bool {
-	_, found := cat.instances.Get(slot)
-	return found
+func (cat *catalog) protocolOf(slot schema.Slot) string {
+	if in, found := cat.instances.Get(slot); found {
+		return in.Protocol
+	}
+	return ""
 }
 
 func (cat *catalog) judge(c service.Cluster, verdict *schema.Verdict) (known bool) {
@@ -75,7 +79,7 @@ func (cat *catalog) OnTimerEvent(c service.Cluster, t timers.Timer) {
 	if !known { // it was the pulse
 		return
 	}
-	if fresh := cat.clock.Resumed.Add(in.period()); fresh.After(c.Time()) {
+	if fresh := cat.clock.earliest(in.period()); fresh.After(c.Time()) {
 		in.Timer = c.Timers().Schedule(fresh, t.Payload)
 		cat.instances.Set(slot, in)
 		return

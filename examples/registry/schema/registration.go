@@ -1,5 +1,5 @@
 // Package schema is what the registry's parts say to each other, and the limits on it.
-// All of it is JSON.
+// All of it but a [Change] is JSON.
 package schema
 
 import (
@@ -18,6 +18,10 @@ const (
 	MaxInstances       = 200_000
 	// MaxSubscriptions is for one socket.
 	MaxSubscriptions = 1000
+	// MaxSubscriptionSize is of a frame that subscribes.
+	MaxSubscriptionSize = 2 << 10
+	// MaxFeeds is how many different keys one member's sockets may follow.
+	MaxFeeds = 100_000
 	// MaxMetadataSize is of the metadata as JSON.
 	MaxMetadataSize = 1024
 
@@ -84,6 +88,7 @@ func (r *Registration) Slot() Slot { return NewSlot(r.Key(), r.Address, r.Port) 
 var (
 	protocolForm = regexp.MustCompile(`^[a-z][a-z0-9+.-]{0,31}$`)
 	hostForm     = regexp.MustCompile(`^[\w-]+(\.[\w-]+)*\.?$`)
+	numericEnd   = regexp.MustCompile(`(^|\.)\d+\.\d+\.?$`) // a mistyped IPv4 address
 	pathForm     = regexp.MustCompile(`^/([\w./~!$&'()*+,;=:@?-]|%[[:xdigit:]]{2})*$`)
 )
 
@@ -114,22 +119,31 @@ func (r *Registration) validateCheck() error {
 	case c.Probed() && r.Protocol != "http" && r.Protocol != "https":
 		return Invalid("protocol", "is %q, and a check with a healthPath needs http or https", r.Protocol)
 	}
-	return cmp.Or(
+	err := cmp.Or(
 		checkRange("check.interval", c.Interval, minPeriod, maxPeriod),
 		checkRange("check.deregisterCriticalServiceAfter", c.DeregisterAfter, minPeriod, maxPeriod),
 		checkRange("check.failuresBeforeCritical", c.Failures, 1, maxThreshold),
 		checkRange("check.successBeforePassing", c.Passes, 1, maxThreshold),
 	)
+	if recovery := Millis(c.Passes) * c.Interval; err == nil && c.Probed() && recovery >= c.DeregisterAfter {
+		return Invalid("check.deregisterCriticalServiceAfter", "is %d: give more than successBeforePassing times interval, %d, so that it can recover", c.DeregisterAfter, recovery)
+	}
+	return err
 }
 
 func (r *Registration) hasCheckID(id string) bool {
-	_, found := ResolveCheckID(id, func(slot Slot) bool { return slot == r.Slot() })
+	_, found := ResolveCheckID(id, func(slot Slot) string {
+		if slot != r.Slot() {
+			return ""
+		}
+		return r.Protocol
+	})
 	return found
 }
 
 // CheckPlace validates an instance's address and port.
 func CheckPlace(address string, port int) error {
-	if _, isIP := ParseIP(address); !isIP && (len(address) > maxNameSize || !hostForm.MatchString(address)) {
+	if _, isIP := ParseIP(address); !isIP && (len(address) > maxNameSize || !hostForm.MatchString(address) || numericEnd.MatchString(address)) {
 		return Invalid("address", "is %.40q: give an IP address or a host name, with no port or zone", address)
 	}
 	return checkRange("port", port, 1, 65535)
