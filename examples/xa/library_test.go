@@ -183,3 +183,20 @@ func TestTheJSONAPIWaitsForAsLongAsItIsTold(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestACalleeOfTheMiddlewareDoesNotStandInForAnExpectedOne(t *testing.T) {
+	f := setUp(t)
+	server := httptest.NewServer(f.Manager.Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
+	defer server.Close()
+	caller, id := f.begin(), newID()
+	f.inMariaDB(caller, id)
+	must(post(xa.NewContext(f.ctx, caller), server.URL, nil))
+	caller.Expect(1)
+	result := must(caller.Prepare(f.ctx))
+	worker, err := f.Manager.Branch(f.ctx, caller.XID())
+	f.ok(err)
+	f.inPostgres(worker, id)
+	f.ok(worker.Commit(f.ctx))
+	f.ok(<-result)
+	f.expect(id, true, true)
+}

@@ -40,7 +40,7 @@ func (co *coordinator) branch(from service.Caller, r protocol.Request) ([]byte, 
 		return nil, service.Errorf(protocol.CodeFull, "%s already has %d branches", t.ID, protocol.MaxBranches)
 	}
 	t = co.edit(t)
-	t.Branches = append(t.Branches, protocol.Branch{Parent: r.XID.Branch(), Principal: from.Principal()})
+	t.Branches = append(t.Branches, protocol.Branch{Parent: r.XID.Branch(), Principal: from.Principal(), Awaited: r.Awaited})
 	return statusOf(t, t.ID.Branch(len(t.Branches)-1)), nil
 }
 
@@ -88,7 +88,9 @@ func (co *coordinator) vote(c service.Cluster, from service.Caller, t *transacti
 func unanimous(t *transaction) bool {
 	var children [protocol.MaxBranches]int
 	for _, b := range t.Branches[1:] {
-		children[b.Parent]++
+		if !b.Awaited {
+			children[b.Parent]++
+		}
 	}
 	for i, b := range t.Branches {
 		if !b.Voted || children[i] < b.Expect {

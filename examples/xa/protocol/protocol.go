@@ -40,7 +40,7 @@ type Op string
 // topic [XID.Global] whenever the transaction's state changes.
 const (
 	OpBegin  Op = "begin"  // TimeoutMS
-	OpBranch Op = "branch" // XID of the parent
+	OpBranch Op = "branch" // XID of the parent, Awaited
 	OpVote   Op = "vote"   // XID, Databases, Expect: yes, and those parts are prepared
 	OpAbort  Op = "abort"  // XID, Reason: no. It does nothing once there is a decision.
 	OpFinish Op = "finish" // XID: the branch has carried out the decision
@@ -66,6 +66,8 @@ type Request struct {
 	TimeoutMS int64 `json:"timeout_ms,omitempty"`
 	// Databases names the database of each of the branch's parts, in order.
 	Databases []string `json:"databases,omitempty"`
+	// Awaited says that the parent is waiting for the new branch's answer, so Expect does not count it.
+	Awaited bool `json:"awaited,omitempty"`
 	// Expect is how many branches must join directly below this one before a commit.
 	Expect   int      `json:"expect,omitempty"`
 	Reason   string   `json:"reason,omitempty"`

@@ -67,6 +67,7 @@ type Transaction struct {
 type Branch struct {
 	Parent    int    `json:"parent"`
 	Principal string `json:"principal,omitempty"`
+	Awaited   bool   `json:"awaited,omitempty"`
 	Voted     bool   `json:"voted"`
 	Expect    int    `json:"expect,omitempty"`
 	// Finished is the participant's own word. It ends others' waiting, but only

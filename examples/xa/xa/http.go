@@ -56,7 +56,7 @@ func (m *Manager) Middleware(next http.Handler) http.Handler {
 			http.Error(w, "this request must be part of a transaction: it has no "+Header+" header", http.StatusBadRequest)
 			return
 		}
-		tx, err := m.Branch(r.Context(), xid)
+		tx, err := m.open(r.Context(), protocol.Request{Op: protocol.OpBranch, XID: protocol.XID(xid), Awaited: true})
 		if err != nil {
 			http.Error(w, err.Error(), refusalStatus(err))
 			return

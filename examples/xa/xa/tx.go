@@ -50,8 +50,11 @@ type part interface {
 // XID is the text with which another service can [Manager.Branch] the transaction.
 func (tx *Tx) XID() string { return string(tx.xid) }
 
-// Expect holds back the commit until n more branches have joined with this one's XID.
+// Expect adds n to the number of branches that must join with this one's XID before a commit.
 // Use it when you hand out the XID and do not wait to hear that the other has joined.
+//
+// Every [Manager.Branch] of the XID counts, even an earlier one, so expect them all.
+// A branch of [Manager.Middleware] does not count.
 func (tx *Tx) Expect(n int) { tx.expect += n }
 
 // enlist adds the part that start begins. A failure dooms the branch, which would otherwise commit without that work.
