@@ -200,3 +200,25 @@ func TestACalleeOfTheMiddlewareDoesNotStandInForAnExpectedOne(t *testing.T) {
 	f.ok(<-result)
 	f.expect(id, true, true)
 }
+
+func TestAFailedRequestDoomsTheCaller(t *testing.T) {
+	f := setUp(t)
+	callee := f.Manager.Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	for name, proxy := range map[string]http.HandlerFunc{
+		"the callee never joins": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) },
+		"it votes, and its answer is lost": func(_ http.ResponseWriter, r *http.Request) {
+			callee.ServeHTTP(httptest.NewRecorder(), r)
+			panic(http.ErrAbortHandler)
+		},
+	} {
+		server := httptest.NewServer(proxy)
+		defer server.Close()
+		tx, id := f.begin(), newID()
+		f.inMariaDB(tx, id)
+		if _, err := post(xa.NewContext(f.ctx, tx), server.URL, nil); err == nil {
+			t.Fatal(name, "and the request succeeded")
+		}
+		f.fails(tx.Commit(f.ctx), xa.ErrAborted)
+		f.expect(id, false, false)
+	}
+}

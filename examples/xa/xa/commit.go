@@ -54,7 +54,9 @@ func (tx *Tx) vote(ctx context.Context) (status protocol.Status, err error) {
 		return status, ErrEnded
 	}
 	tx.ended = true
-	if err = tx.failure; err == nil {
+	if failure := tx.failure.Load(); failure != nil {
+		err = *failure
+	} else {
 		err = tx.eachPart(func(p part) error { return tx.after(Prepared, p.prepare(ctx)) })
 	}
 	if err != nil {

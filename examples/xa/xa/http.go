@@ -3,6 +3,7 @@ package xa
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"maps"
 	"net/http"
 
@@ -27,6 +28,9 @@ func FromContext(ctx context.Context) *Tx {
 }
 
 // Transport adds [Header] to each request whose context has a branch.
+//
+// An error, or a status of 400 or more, dooms the branch. The callee may not have joined,
+// or may have voted already, so that a second try would commit its work twice.
 type Transport struct {
 	// Base sends the requests. Nil means [http.DefaultTransport].
 	Base http.RoundTripper
@@ -34,14 +38,22 @@ type Transport struct {
 
 // RoundTrip implements [http.RoundTripper].
 func (t Transport) RoundTrip(r *http.Request) (*http.Response, error) {
-	if tx := FromContext(r.Context()); tx != nil {
-		r = r.Clone(r.Context())
-		r.Header.Set(Header, tx.XID())
+	base, tx := t.Base, FromContext(r.Context())
+	if base == nil {
+		base = http.DefaultTransport
 	}
-	if t.Base == nil {
-		return http.DefaultTransport.RoundTrip(r)
+	if tx == nil {
+		return base.RoundTrip(r)
 	}
-	return t.Base.RoundTrip(r)
+	r = r.Clone(r.Context())
+	r.Header.Set(Header, tx.XID())
+	response, err := base.RoundTrip(r)
+	if err != nil {
+		_ = tx.fail(fmt.Errorf("xa: a request to %s failed: %w", r.URL.Host, err))
+	} else if response.StatusCode >= http.StatusBadRequest {
+		_ = tx.fail(fmt.Errorf("xa: %s answered %s", r.URL.Host, response.Status))
+	}
+	return response, err
 }
 
 // Middleware runs each request in a branch of its caller's transaction, which the handler gets

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lockstep/lockstep/examples/xa/protocol"
 )
@@ -33,8 +34,9 @@ type Tx struct {
 	parts     []part
 	databases []string // of parts
 	expect    int
-	failure   error // why it may not commit
 	ended     bool
+
+	failure atomic.Pointer[error] // why it may not commit; concurrent requests may set it
 }
 
 // part is a branch's work on one connection, which it holds until release.
@@ -79,8 +81,8 @@ func enlist[P part](tx *Tx, m *Manager, database string, start func(protocol.Par
 
 // fail notes the first error, if err is one, and returns err.
 func (tx *Tx) fail(err error) error {
-	if tx.failure == nil {
-		tx.failure = err
+	if err != nil {
+		tx.failure.CompareAndSwap(nil, new(err))
 	}
 	return err
 }
