@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/examples/xa/protocol"
 	"github.com/lockstep/lockstep/examples/xa/sandbox"
@@ -107,6 +109,8 @@ func TestReadOnlyWorkAndSavepointsCommit(t *testing.T) {
 	must(conn.Exec(f.ctx, "SAVEPOINT s"))
 	_, _ = conn.Exec(f.ctx, entry(id))
 	must(conn.Exec(f.ctx, "ROLLBACK TO s"))
+	f.fails(conn.QueryRow(f.ctx, "SELECT 1 WHERE false").Scan(new(int)), pgx.ErrNoRows)
+	must(conn.Query(f.ctx, "SELECT id FROM accounts")) // likewise
 	f.ok(tx.Commit(f.ctx))
 	f.expect(id, true, false)
 

@@ -172,3 +172,22 @@ func TestRecoveryReadsItsOwnIDsAndTouchesNoOthers(t *testing.T) {
 		must(f.PostgresPool.Exec(f.ctx, "ROLLBACK PREPARED '"+gid+"'"))
 	}
 }
+
+func TestAQueryThatNeverReachesPostgresDoomsItsBranch(t *testing.T) {
+	f := setUp(t)
+	const insert = "INSERT INTO ledger VALUES ($1) RETURNING id"
+	ended, end := context.WithCancel(f.ctx)
+	end()
+	for name, fail := range map[string]func(*xa.PostgresConn){
+		"a bad argument":   func(conn *xa.PostgresConn) { _, _ = conn.Query(f.ctx, insert, struct{}{}) },
+		"an ended context": func(conn *xa.PostgresConn) { _, _ = conn.Query(ended, insert, newID()) },
+		"one row":          func(conn *xa.PostgresConn) { _ = conn.QueryRow(ended, insert, newID()).Scan(new(int64)) },
+	} {
+		t.Log(name)
+		tx, id := f.begin(), newID()
+		f.inMariaDB(tx, id)
+		fail(f.inPostgres(tx, id))
+		f.fails(tx.Commit(f.ctx), xa.ErrAborted)
+		f.expect(id, false, false)
+	}
+}

@@ -49,6 +49,7 @@ type PostgresConn struct {
 	tx       *Tx
 	id       protocol.PartID
 	conn     *pgxpool.Conn
+	rows     []pgx.Rows // that were handed out, and may have failed or be open still
 	prepared bool
 }
 
@@ -58,18 +59,27 @@ func (c *PostgresConn) Exec(ctx context.Context, sql string, args ...any) (pgcon
 		return pgconn.CommandTag{}, ErrEnded
 	}
 	tag, err := c.conn.Exec(ctx, sql, args...)
-	if _, ofServer := errors.AsType[*pgconn.PgError](err); ofServer {
-		return tag, err // the server remembers, until a rollback to a savepoint
-	}
-	return tag, c.tx.fail(err)
+	return tag, c.note(err)
 }
 
-// Query runs a query. Close its rows before the branch ends.
+// note dooms the branch for a failure that the server may know nothing of.
+func (c *PostgresConn) note(err error) error {
+	if _, ofServer := errors.AsType[*pgconn.PgError](err); ofServer {
+		return err // the server remembers, until a rollback to a savepoint
+	}
+	return c.tx.fail(err)
+}
+
+// Query runs a query. Its rows are closed when the branch ends.
 func (c *PostgresConn) Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
 	if c.tx.ended {
 		return nil, ErrEnded
 	}
-	return c.conn.Query(ctx, sql, args...)
+	rows, err := c.conn.Query(ctx, sql, args...)
+	if err == nil {
+		c.rows = append(c.rows, rows)
+	}
+	return rows, c.note(err)
 }
 
 // QueryRow runs a query for one row.
@@ -77,14 +87,42 @@ func (c *PostgresConn) QueryRow(ctx context.Context, sql string, args ...any) pg
 	if c.tx.ended {
 		return endedRow{}
 	}
-	return c.conn.QueryRow(ctx, sql, args...)
+	return notedRow{c, c.conn.QueryRow(ctx, sql, args...)}
+}
+
+type notedRow struct {
+	conn *PostgresConn
+	row  pgx.Row
+}
+
+func (r notedRow) Scan(into ...any) error {
+	err := r.row.Scan(into...)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return err
+	}
+	return r.conn.note(err)
 }
 
 type endedRow struct{}
 
 func (endedRow) Scan(...any) error { return ErrEnded }
 
+// closeRows returns a query's late failure, if the server may know nothing of it.
+func (c *PostgresConn) closeRows() (err error) {
+	for _, rows := range c.rows {
+		rows.Close()
+		if _, ofServer := errors.AsType[*pgconn.PgError](rows.Err()); err == nil && !ofServer {
+			err = rows.Err()
+		}
+	}
+	c.rows = nil
+	return err
+}
+
 func (c *PostgresConn) prepare(ctx context.Context) error {
+	if err := c.closeRows(); err != nil {
+		return err
+	}
 	tag, err := c.conn.Exec(ctx, "PREPARE TRANSACTION '"+string(c.id)+"'")
 	if err != nil {
 		return err
@@ -102,6 +140,7 @@ func (c *PostgresConn) commit(ctx context.Context) error {
 }
 
 func (c *PostgresConn) rollback(ctx context.Context) error {
+	_ = c.closeRows()
 	statement := "ROLLBACK"
 	if c.prepared {
 		statement = "ROLLBACK PREPARED '" + string(c.id) + "'"
