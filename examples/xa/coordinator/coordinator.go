@@ -11,6 +11,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/btree"
 
@@ -42,11 +43,11 @@ func (co *coordinator) OnSessionMessage(c service.Cluster, s service.Session, ms
 	case protocol.OpBegin:
 		return co.begin(c, s, r)
 	case protocol.OpBranch:
-		return co.branch(s, r)
+		return co.branch(c, s, r)
 	case protocol.OpReport:
 		return nil, co.report(c, s, r.Reports)
 	case protocol.OpStatus:
-		return co.status(r.XID)
+		return co.status(c, r.XID)
 	case protocol.OpVote:
 		act = co.vote
 	case protocol.OpAbort:
@@ -58,7 +59,7 @@ func (co *coordinator) OnSessionMessage(c service.Cluster, s service.Session, ms
 	default:
 		return nil, protocol.BadRequest("%.40q is not a message: use begin, branch, vote, abort, finish, status or forget", r.Op)
 	}
-	t, err := co.find(r.XID)
+	t, err := co.find(c, r.XID)
 	if err == nil {
 		t = co.edit(t)
 		err = act(c, s, t, r)
@@ -82,15 +83,24 @@ func decode(msg []byte) (r protocol.Request, err error) {
 	return r, nil
 }
 
-func (co *coordinator) find(xid protocol.XID) (*transaction, error) {
+func (co *coordinator) find(v service.View, xid protocol.XID) (*transaction, error) {
 	if err := xid.Check(); err != nil {
 		return nil, err
 	}
 	t, found := co.transactions.Get(xid.Global())
+	if inherited(v, xid.Global()) && (!found || t.Decision == protocol.Undecided) {
+		return nil, service.Errorf(protocol.CodeUnknown, "%s is unknown: another cluster began it, or this one before it was restored, and it may have committed", xid)
+	}
 	if !found || xid.Branch() >= len(t.Branches) {
 		return nil, service.Errorf(protocol.CodeUnknown, "%s is unknown: it has ended and been forgotten, or never began here", xid)
 	}
 	return t, nil
+}
+
+// inherited reports whether another cluster gave out id, such as the one whose backup this was restored from.
+// That cluster went on after the backup, so only a decision that it had made by then can be believed.
+func inherited(v service.View, id protocol.GlobalID) bool {
+	return !strings.HasPrefix(string(id), protocol.Prefix(v.ClusterID()))
 }
 
 // edit replaces t with a copy that may be changed, since a snapshot may be reading t.

@@ -29,8 +29,8 @@ func (co *coordinator) begin(c service.Cluster, from service.Caller, r protocol.
 	return statusOf(t, t.ID.Branch(0)), nil
 }
 
-func (co *coordinator) branch(from service.Caller, r protocol.Request) ([]byte, error) {
-	t, err := co.find(r.XID)
+func (co *coordinator) branch(v service.View, from service.Caller, r protocol.Request) ([]byte, error) {
+	t, err := co.find(v, r.XID)
 	switch {
 	case err != nil:
 		return nil, err

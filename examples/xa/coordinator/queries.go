@@ -9,16 +9,16 @@ import (
 )
 
 // OnQuery implements [service.Querier].
-func (co *coordinator) OnQuery(_ service.View, _ service.Caller, q []byte) ([]byte, error) {
+func (co *coordinator) OnQuery(v service.View, _ service.Caller, q []byte) ([]byte, error) {
 	r, err := decode(q)
 	if err != nil {
 		return nil, err
 	}
 	switch r.Op {
 	case protocol.OpStatus:
-		return co.status(r.XID)
+		return co.status(v, r.XID)
 	case protocol.OpShow:
-		t, err := co.find(r.XID)
+		t, err := co.find(v, r.XID)
 		if err != nil {
 			return nil, err
 		}
@@ -34,8 +34,8 @@ func (co *coordinator) OnQuery(_ service.View, _ service.Caller, q []byte) ([]by
 	}
 }
 
-func (co *coordinator) status(xid protocol.XID) ([]byte, error) {
-	t, err := co.find(xid)
+func (co *coordinator) status(v service.View, xid protocol.XID) ([]byte, error) {
+	t, err := co.find(v, xid)
 	if err != nil {
 		return nil, err
 	}

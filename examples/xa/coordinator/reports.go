@@ -15,6 +15,9 @@ func (co *coordinator) report(c service.Cluster, from service.Caller, reports []
 		if part == nil || part.Cleared {
 			continue
 		}
+		if report.Outcome == protocol.Abort && inherited(c, t.ID) {
+			report.Outcome = verdict(t, part.ID) // the old cluster may have deleted the marker
+		}
 		if part.Outcome == protocol.Undecided {
 			part.Outcome, part.Problem = report.Outcome, report.Problem
 		}

@@ -82,7 +82,7 @@ func cleared(t *transaction) bool {
 // OnTimerEvent implements [service.ClusteredService].
 func (co *coordinator) OnTimerEvent(c service.Cluster, timer timers.Timer) {
 	t, _ := co.transactions.Get(protocol.GlobalID(timer.Payload))
-	if t.Decision != protocol.Undecided {
+	if t.Decision != protocol.Undecided || inherited(c, t.ID) {
 		co.transactions.Delete(t.ID)
 		return
 	}
