@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/examples/xa/protocol"
 	"github.com/lockstep/lockstep/examples/xa/sandbox"
 	"github.com/lockstep/lockstep/examples/xa/xa"
@@ -180,4 +181,29 @@ func TestPasswordsReachNoLog(t *testing.T) {
 	if files <= len(f.Nodes) {
 		t.Fatalf("only %d files were read", files)
 	}
+}
+
+func TestPartsThatNobodyWillRecoverAreNamed(t *testing.T) {
+	sandbox.Require(t, startShared())
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	f := &fixture{T: t, Sandbox: must(sandbox.Start(ctx)), ctx: ctx} // of its own, since it never settles
+	defer func() { _ = f.Close() }()
+	f.client = must(client.Dial(ctx, f.Addresses))
+	defer func() { _ = f.client.Close() }()
+
+	xid := f.send(protocol.Request{Op: protocol.OpBegin}).XID
+	f.send(protocol.Request{Op: protocol.OpVote, XID: xid, Databases: []string{"old", "old-2"}})
+	for i, name := range []string{"old", "old-2"} {
+		f.awaitShown(xid, string(xid.Part(i, name))+`  stuck: "its database is not in`)
+	}
+
+	orphan := string(protocol.NewGlobalID("gone", 1, 1).Branch(0).Part(0, "postgres"))
+	must(f.PostgresPool.Exec(ctx, "BEGIN; PREPARE TRANSACTION '"+orphan+"'"))
+	f.ok(sandbox.Until(ctx, func() error {
+		if !strings.Contains(must(f.Leader(ctx)).Log(), orphan) {
+			return fmt.Errorf("the leader has not logged %s", orphan)
+		}
+		return nil
+	}))
 }

@@ -27,6 +27,8 @@ func (co *coordinator) OnQuery(v service.View, _ service.Caller, q []byte) ([]by
 		return json.Marshal(co.inDoubt(protocol.GlobalID(r.After)))
 	case protocol.OpPending:
 		return json.Marshal(co.pending(r.Database, r.After))
+	case protocol.OpDatabases:
+		return json.Marshal(co.databases())
 	case protocol.OpVerdicts:
 		return co.verdicts(r.Parts)
 	default:
@@ -80,6 +82,16 @@ func (co *coordinator) pending(database, after string) []protocol.Duty {
 		return ours && len(page) < protocol.PageSize
 	})
 	return page
+}
+
+func (co *coordinator) databases() []string {
+	names, keys := []string{}, co.duties.Iter()
+	for more := keys.First(); more && len(names) < protocol.PageSize; {
+		name, _, _ := strings.Cut(keys.Key(), " ")
+		names = append(names, name)
+		more = keys.Seek(name + "!") // past each dutyKey of that name
+	}
+	return names
 }
 
 // index brings the duties of a decided transaction up to date.

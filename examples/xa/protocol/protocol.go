@@ -53,10 +53,11 @@ const OpReport Op = "report"
 
 // Queries.
 const (
-	OpShow     Op = "show"     // XID; gives a Transaction
-	OpList     Op = "list"     // After; gives a page of the Transactions that are in doubt or heuristic
-	OpPending  Op = "pending"  // Database, After; gives a page of Duties
-	OpVerdicts Op = "verdicts" // Parts; gives a Decision for each
+	OpShow      Op = "show"      // XID; gives a Transaction
+	OpList      Op = "list"      // After; gives a page of the Transactions that are in doubt or heuristic
+	OpPending   Op = "pending"   // Database, After; gives a page of Duties
+	OpDatabases Op = "databases" // gives a page of the names that have Duties
+	OpVerdicts  Op = "verdicts"  // Parts; gives a Decision for each
 )
 
 // Request is any message or query. The constants of [Op] name the fields that each uses.

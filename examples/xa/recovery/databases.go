@@ -55,7 +55,7 @@ func ReadDatabases(path string) (databases []Database, err error) {
 
 func parseDatabase(fields []string) (d Database, err error) {
 	if len(fields) != 2 {
-		return d, errors.New("a line is a name and a URL, with space between them and none within")
+		return d, errors.New("a line is a name and a URL, with space between them and none within; a comment needs a line of its own")
 	}
 	if err := protocol.CheckName(fields[0]); err != nil {
 		return d, err

@@ -40,7 +40,7 @@ func (p postgres) prepared(ctx context.Context) ([]protocol.PartID, error) {
 }
 
 func (p postgres) finish(ctx context.Context, verdicts map[protocol.PartID]protocol.Decision) (map[protocol.PartID]string, error) {
-	const alreadyFinished = "42704"
+	const alreadyFinished, denied = "42704", "42501"
 	problems := map[protocol.PartID]string{}
 	for id, verdict := range verdicts {
 		_, err := p.pool.Exec(ctx, verb(verdict)+" PREPARED '"+string(id)+"'")
@@ -48,7 +48,9 @@ func (p postgres) finish(ctx context.Context, verdicts map[protocol.PartID]proto
 		if err != nil && !refused {
 			return nil, err
 		}
-		if refused && refusal.Code != alreadyFinished {
+		if refused && refusal.Code == denied {
+			problems[id] = refusal.Error() + ": in --databases, name the role that prepared it, or a superuser"
+		} else if refused && refusal.Code != alreadyFinished {
 			problems[id] = refusal.Error()
 		}
 	}

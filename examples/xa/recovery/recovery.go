@@ -63,6 +63,7 @@ func Run(ctx context.Context, c *client.Client, databases []Database, log zerolo
 		}
 		sweepers.Go(func() { s.run(ctx, database) })
 	}
+	sweepers.Go(func() { watchUnswept(ctx, c, databases, log) })
 	sweepers.Wait()
 	return c.Err()
 }

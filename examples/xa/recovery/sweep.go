@@ -24,6 +24,8 @@ type sweeper struct {
 	log          zerolog.Logger
 	name, prefix string
 	registered   bool
+	reached      bool // ever
+	warned       bool // of the other clusters' parts that are prepared now
 
 	// What the last sweep saw. Only what two sweeps see in a row is looked into.
 	prepared, marked, unmarked partSet
@@ -40,6 +42,10 @@ func (s *sweeper) sweep(ctx context.Context) (err error) {
 		if name != s.name {
 			return fmt.Errorf("this database is already registered as %q: give it that name, on every node", name)
 		}
+		if !s.reached {
+			s.reached = true
+			s.log.Info().Msg("recovery has registered the database")
+		}
 	}
 	if err := s.finishPrepared(ctx); err != nil {
 		return err
@@ -53,6 +59,7 @@ func (s *sweeper) finishPrepared(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	s.warnOfOthers(listed)
 	verdicts, err := s.verdicts(ctx, s.lingering(listed, &s.prepared))
 	if err != nil || len(verdicts) == 0 {
 		s.problems = nil
@@ -71,6 +78,19 @@ func (s *sweeper) finishPrepared(ctx context.Context) error {
 	}
 	s.problems = problems
 	return nil
+}
+
+// warnOfOthers names a lingering part of another Lockstep cluster, which may be gone.
+func (s *sweeper) warnOfOthers(listed []protocol.PartID) {
+	first := slices.IndexFunc(listed, func(id protocol.PartID) bool {
+		_, _, database, ok := id.Split()
+		return ok && database == s.name && s.prepared[id] && !strings.HasPrefix(string(id), s.prefix)
+	})
+	if first >= 0 && !s.warned {
+		s.log.Warn().Str("part", string(listed[first])).
+			Msg("another cluster has left parts prepared, with their locks: if it is gone, finish them by hand")
+	}
+	s.warned = first >= 0
 }
 
 // lingering returns those of ids that are ours and were in last, and replaces last.

@@ -13,7 +13,7 @@ import (
 
 // ErrUnregistered means that the coordinator's recovery has never reached a database,
 // so that nobody would finish what a crash left prepared there.
-var ErrUnregistered = errors.New("xa: the coordinator has not registered this database: add it to the nodes' --databases file, and see their log")
+var ErrUnregistered = errors.New("xa: the coordinator has not registered this database: if it is in the nodes' --databases file, the leader's log says why")
 
 // nameQuery finds the name that recovery wrote into a database. As a service is
 // not asked for the name, it cannot give that of another database.
