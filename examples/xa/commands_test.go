@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -155,7 +156,7 @@ func TestPasswordsReachNoLog(t *testing.T) {
 	leader := must(f.Leader(f.ctx))
 	f.ok(sandbox.Until(f.ctx, func() error {
 		for _, name := range []string{"postgres", "mariadb"} {
-			if !strings.Contains(leader.Log(), `"level":"error","database":"`+name) {
+			if !regexp.MustCompile(`ERR recovery is failing.* database=` + name).MatchString(leader.Log()) {
 				leader = must(f.Leader(f.ctx))
 				return fmt.Errorf("the leader has not logged that %s is down", name)
 			}
