@@ -85,11 +85,14 @@ func (co *coordinator) pending(database, after string) []protocol.Duty {
 }
 
 func (co *coordinator) databases() []string {
-	names, keys := []string{}, co.duties.Iter()
-	for more := keys.First(); more && len(names) < protocol.PageSize; {
-		name, _, _ := strings.Cut(keys.Key(), " ")
-		names = append(names, name)
-		more = keys.Seek(name + "!") // past each dutyKey of that name
+	names := []string{}
+	for from, more := "", true; more && len(names) < protocol.PageSize; {
+		more = false
+		co.duties.Ascend(from, func(key string) bool {
+			name, _, _ := strings.Cut(key, " ")
+			names, from, more = append(names, name), name+"!", true // "!" sorts past each dutyKey of that name
+			return false
+		})
 	}
 	return names
 }
