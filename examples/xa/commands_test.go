@@ -9,10 +9,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/examples/xa/protocol"
 	"github.com/lockstep/lockstep/examples/xa/sandbox"
 	"github.com/lockstep/lockstep/examples/xa/xa"
@@ -154,7 +156,7 @@ func TestPasswordsReachNoLog(t *testing.T) {
 	leader := must(f.Leader(f.ctx))
 	f.ok(sandbox.Until(f.ctx, func() error {
 		for _, name := range []string{"postgres", "mariadb"} {
-			if !strings.Contains(leader.Log(), `"level":"error","database":"`+name) {
+			if !regexp.MustCompile(`ERR recovery is failing.* database=` + name).MatchString(leader.Log()) {
 				leader = must(f.Leader(f.ctx))
 				return fmt.Errorf("the leader has not logged that %s is down", name)
 			}
@@ -180,4 +182,29 @@ func TestPasswordsReachNoLog(t *testing.T) {
 	if files <= len(f.Nodes) {
 		t.Fatalf("only %d files were read", files)
 	}
+}
+
+func TestPartsThatNobodyWillRecoverAreNamed(t *testing.T) {
+	sandbox.Require(t, startShared())
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	f := &fixture{T: t, Sandbox: must(sandbox.Start(ctx)), ctx: ctx} // of its own, since it never settles
+	defer func() { _ = f.Close() }()
+	f.client = must(client.Dial(ctx, f.Addresses))
+	defer func() { _ = f.client.Close() }()
+
+	xid := f.send(protocol.Request{Op: protocol.OpBegin}).XID
+	f.send(protocol.Request{Op: protocol.OpVote, XID: xid, Databases: []string{"old", "old-2"}})
+	for i, name := range []string{"old", "old-2"} {
+		f.awaitShown(xid, string(xid.Part(i, name))+`  stuck: "its database is not in`)
+	}
+
+	orphan := string(protocol.NewGlobalID("gone", 1, 1).Branch(0).Part(0, "postgres"))
+	must(f.PostgresPool.Exec(ctx, "BEGIN; PREPARE TRANSACTION '"+orphan+"'"))
+	f.ok(sandbox.Until(ctx, func() error {
+		if !strings.Contains(must(f.Leader(ctx)).Log(), orphan) {
+			return fmt.Errorf("the leader has not logged %s", orphan)
+		}
+		return nil
+	}))
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/examples/xa/protocol"
 	"github.com/lockstep/lockstep/examples/xa/sandbox"
@@ -107,6 +109,8 @@ func TestReadOnlyWorkAndSavepointsCommit(t *testing.T) {
 	must(conn.Exec(f.ctx, "SAVEPOINT s"))
 	_, _ = conn.Exec(f.ctx, entry(id))
 	must(conn.Exec(f.ctx, "ROLLBACK TO s"))
+	f.fails(conn.QueryRow(f.ctx, "SELECT 1 WHERE false").Scan(new(int)), pgx.ErrNoRows)
+	must(conn.Query(f.ctx, "SELECT id FROM accounts")) // likewise
 	f.ok(tx.Commit(f.ctx))
 	f.expect(id, true, false)
 
@@ -181,5 +185,44 @@ func TestTheJSONAPIWaitsForAsLongAsItIsTold(t *testing.T) {
 	}))
 	if _, err := post(f.ctx, "http://"+f.Addresses[0]+"/xa/nonsense/finished", nil); !strings.Contains(fmt.Sprint(err), "is not an XID") {
 		t.Fatal(err)
+	}
+}
+
+func TestACalleeOfTheMiddlewareDoesNotStandInForAnExpectedOne(t *testing.T) {
+	f := setUp(t)
+	server := httptest.NewServer(f.Manager.Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})))
+	defer server.Close()
+	caller, id := f.begin(), newID()
+	f.inMariaDB(caller, id)
+	must(post(xa.NewContext(f.ctx, caller), server.URL, nil))
+	caller.Expect(1)
+	result := must(caller.Prepare(f.ctx))
+	worker, err := f.Manager.Branch(f.ctx, caller.XID())
+	f.ok(err)
+	f.inPostgres(worker, id)
+	f.ok(worker.Commit(f.ctx))
+	f.ok(<-result)
+	f.expect(id, true, true)
+}
+
+func TestAFailedRequestDoomsTheCaller(t *testing.T) {
+	f := setUp(t)
+	callee := f.Manager.Middleware(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	for name, proxy := range map[string]http.HandlerFunc{
+		"the callee never joins": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) },
+		"it votes, and its answer is lost": func(_ http.ResponseWriter, r *http.Request) {
+			callee.ServeHTTP(httptest.NewRecorder(), r)
+			panic(http.ErrAbortHandler)
+		},
+	} {
+		server := httptest.NewServer(proxy)
+		defer server.Close()
+		tx, id := f.begin(), newID()
+		f.inMariaDB(tx, id)
+		if _, err := post(xa.NewContext(f.ctx, tx), server.URL, nil); err == nil {
+			t.Fatal(name, "and the request succeeded")
+		}
+		f.fails(tx.Commit(f.ctx), xa.ErrAborted)
+		f.expect(id, false, false)
 	}
 }

@@ -9,16 +9,16 @@ import (
 )
 
 // OnQuery implements [service.Querier].
-func (co *coordinator) OnQuery(_ service.View, _ service.Caller, q []byte) ([]byte, error) {
+func (co *coordinator) OnQuery(v service.View, _ service.Caller, q []byte) ([]byte, error) {
 	r, err := decode(q)
 	if err != nil {
 		return nil, err
 	}
 	switch r.Op {
 	case protocol.OpStatus:
-		return co.status(r.XID)
+		return co.status(v, r.XID)
 	case protocol.OpShow:
-		t, err := co.find(r.XID)
+		t, err := co.find(v, r.XID)
 		if err != nil {
 			return nil, err
 		}
@@ -27,6 +27,8 @@ func (co *coordinator) OnQuery(_ service.View, _ service.Caller, q []byte) ([]by
 		return json.Marshal(co.inDoubt(protocol.GlobalID(r.After)))
 	case protocol.OpPending:
 		return json.Marshal(co.pending(r.Database, r.After))
+	case protocol.OpDatabases:
+		return json.Marshal(co.databases())
 	case protocol.OpVerdicts:
 		return co.verdicts(r.Parts)
 	default:
@@ -34,8 +36,8 @@ func (co *coordinator) OnQuery(_ service.View, _ service.Caller, q []byte) ([]by
 	}
 }
 
-func (co *coordinator) status(xid protocol.XID) ([]byte, error) {
-	t, err := co.find(xid)
+func (co *coordinator) status(v service.View, xid protocol.XID) ([]byte, error) {
+	t, err := co.find(v, xid)
 	if err != nil {
 		return nil, err
 	}
@@ -80,6 +82,19 @@ func (co *coordinator) pending(database, after string) []protocol.Duty {
 		return ours && len(page) < protocol.PageSize
 	})
 	return page
+}
+
+func (co *coordinator) databases() []string {
+	names := []string{}
+	for from, more := "", true; more && len(names) < protocol.PageSize; {
+		more = false
+		co.duties.Ascend(from, func(key string) bool {
+			name, _, _ := strings.Cut(key, " ")
+			names, from, more = append(names, name), name+"!", true // "!" sorts past each dutyKey of that name
+			return false
+		})
+	}
+	return names
 }
 
 // index brings the duties of a decided transaction up to date.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/lockstep/lockstep/examples/xa/protocol"
 )
@@ -33,8 +34,9 @@ type Tx struct {
 	parts     []part
 	databases []string // of parts
 	expect    int
-	failure   error // why it may not commit
 	ended     bool
+
+	failure atomic.Pointer[error] // why it may not commit; concurrent requests may set it
 }
 
 // part is a branch's work on one connection, which it holds until release.
@@ -50,8 +52,11 @@ type part interface {
 // XID is the text with which another service can [Manager.Branch] the transaction.
 func (tx *Tx) XID() string { return string(tx.xid) }
 
-// Expect holds back the commit until n more branches have joined with this one's XID.
+// Expect adds n to the number of branches that must join with this one's XID before a commit.
 // Use it when you hand out the XID and do not wait to hear that the other has joined.
+//
+// Every [Manager.Branch] of the XID counts, even an earlier one, so expect them all.
+// A branch of [Manager.Middleware] does not count.
 func (tx *Tx) Expect(n int) { tx.expect += n }
 
 // enlist adds the part that start begins. A failure dooms the branch, which would otherwise commit without that work.
@@ -76,8 +81,8 @@ func enlist[P part](tx *Tx, m *Manager, database string, start func(protocol.Par
 
 // fail notes the first error, if err is one, and returns err.
 func (tx *Tx) fail(err error) error {
-	if tx.failure == nil {
-		tx.failure = err
+	if err != nil {
+		tx.failure.CompareAndSwap(nil, new(err))
 	}
 	return err
 }
