@@ -59,7 +59,14 @@ func newRig(t *testing.T) *rig {
 	r := &rig{T: t, ctx: ctx, dir: t.TempDir()}
 	// Three free ports in a row, below those that the system gives to outgoing connections.
 	for port := 10_000 + rand.IntN(22_000); len(r.addresses) < 3; port++ {
-		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err != nil {
+		// The UDP socket keeps other test processes off the port while its member is down.
+		claim, err := net.ListenPacket("udp", fmt.Sprint("127.0.0.1:", port))
+		if err != nil {
+			r.addresses = nil
+			continue
+		}
+		t.Cleanup(func() { _ = claim.Close() })
+		if listener, err := net.Listen("tcp", claim.LocalAddr().String()); err != nil {
 			r.addresses = nil
 		} else {
 			r.addresses = append(r.addresses, listener.Addr().String())

@@ -7,8 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"math/rand/v2"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -41,21 +39,6 @@ func Role() string {
 
 // handedOut keeps parallel tests from getting the same address before either listens.
 var handedOut sync.Map
-
-// FreeAddresses returns loopback addresses that nothing listens on. They are
-// below the range of outgoing ports, so one stays free while its member is down.
-func FreeAddresses(n int) []string {
-	var addresses []string
-	for len(addresses) < n {
-		address := "127.0.0.1:" + strconv.Itoa(10_000+rand.IntN(22_000))
-		if listener, err := net.Listen("tcp", address); err == nil {
-			if _, used := handedOut.LoadOrStore(address, true); listener.Close() == nil && !used {
-				addresses = append(addresses, address)
-			}
-		}
-	}
-	return addresses
-}
 
 // Cluster is members 1 to n. It is not safe for concurrent use.
 type Cluster struct {
