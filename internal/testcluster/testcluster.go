@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"sync"
 	"syscall"
 	"time"
 
@@ -36,9 +35,6 @@ func Role() string {
 	}
 	return role
 }
-
-// handedOut keeps parallel tests from getting the same address before either listens.
-var handedOut sync.Map
 
 // Cluster is members 1 to n. It is not safe for concurrent use.
 type Cluster struct {
