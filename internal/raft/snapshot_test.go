@@ -53,12 +53,17 @@ type failingDisk struct {
 	countdown atomic.Int64
 }
 
+// sharedDisk is put in place once, since a halted host's workers outlive their test and still use it.
+var sharedDisk = &failingDisk{}
+
+func init() {
+	sharedDisk.failAt("", 0)
+	inject.Disk = sharedDisk
+}
+
 func injectFailingDisk(t *testing.T) *failingDisk {
-	d := &failingDisk{}
-	d.failAt("", 0)
-	inject.Disk = d
-	t.Cleanup(func() { inject.Disk = inject.OS{} })
-	return d
+	t.Cleanup(func() { sharedDisk.failAt("", 0) })
+	return sharedDisk
 }
 
 func (d *failingDisk) failAt(part string, nth int64) {
