@@ -32,6 +32,11 @@ func WithLeaderTask(task cluster.LeaderTask) Option {
 	return func(p *program) { p.nodeOptions = append(p.nodeOptions, cluster.WithLeaderTask(task)) }
 }
 
+// WithGroupKind lets groups run another service than the main one. See [cluster.WithGroupKind].
+func WithGroupKind(name string, newService func(group string) service.ClusteredService, tasks ...cluster.LeaderTask) Option {
+	return WithNodeOptions(cluster.WithGroupKind(name, newService, tasks...))
+}
+
 // WithNodeOptions gives each node these options, such as [cluster.WithTokenCheck].
 func WithNodeOptions(options ...cluster.Option) Option {
 	return func(p *program) { p.nodeOptions = append(p.nodeOptions, options...) }

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/codec/wire/fb"
 	"github.com/lockstep/lockstep/internal/dial"
 )
 
@@ -20,18 +21,21 @@ func (c *Client) Call(ctx context.Context, msg []byte, options ...CallOption) ([
 	if err := checkSize("message", len(msg), c.maxMessageSize); err != nil {
 		return nil, err
 	}
-	kind := wire.Message
-	if len(options) > 0 {
-		var o callOptions
-		for _, option := range options {
-			option(&o)
-		}
-		if err := checkSize("idempotency key", len(o.key), wire.MaxNameSize); err != nil {
-			return nil, err
-		}
-		if o.key != "" {
-			kind, msg = wire.KeyedMessage, append(wire.AppendName(nil, o.key), msg...)
-		}
+	if len(options) == 0 {
+		return c.request(ctx, wire.Message, msg)
+	}
+	kind, o := wire.Message, callOptions{}
+	for _, option := range options {
+		option(&o)
+	}
+	if err := checkSize("idempotency key", len(o.key), wire.MaxNameSize); err != nil {
+		return nil, err
+	}
+	if o.key != "" {
+		kind, msg = wire.KeyedMessage, append(wire.AppendName(nil, o.key), msg...)
+	}
+	if o.wait.Wait != fb.WaitNone {
+		return c.requestWidely(ctx, kind, msg, o.wait)
 	}
 	return c.request(ctx, kind, msg)
 }

@@ -5,11 +5,14 @@
 // unanswered. Each message is applied once, in the order sent, and each reply
 // and event arrives once, in order. Callers see only a pause.
 //
+// In a cluster with several groups, [Client.Group] reaches the others.
+//
 // A failed call is exactly one of a [*service.Error], [ErrNotSent] and
 // [ErrOutcomeUnknown].
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -19,6 +22,7 @@ import (
 
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/internal/access"
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/dial"
 	"github.com/lockstep/lockstep/internal/outbox"
@@ -39,16 +43,18 @@ type Client struct {
 	endLife context.CancelCauseFunc
 	writer  signal.Signal
 	events  *Stream
+	family  *family
 
 	// Set by the first connection, before Dial returns.
 	sessionID      service.SessionID
 	maxMessageSize int
 
-	mu      sync.Mutex
-	stopped error         // why no more requests are taken
-	outage  error         // why there is no connection, if there is none
-	refusal error         // why the cluster takes no messages for now
-	changed chan struct{} // closed when a waiting caller should look again; nil if none waits
+	mu       sync.Mutex
+	stopped  error         // why no more requests are taken
+	outage   error         // why there is no connection, if there is none
+	refusal  error         // why the cluster takes no messages for now
+	replicas replicaCount  // zero until the leader has said
+	changed  chan struct{} // closed when a waiting caller should look again; nil if none waits
 
 	requests outbox.Queue // those that the log may not have
 	sent     uint64       // the offset up to which this connection has carried them
@@ -74,22 +80,33 @@ type progress struct{ count, bytes uint64 }
 // Dial opens a session, given the addresses of any of the cluster's members.
 // It waits until there is a leader. ctx covers only the dialling.
 func Dial(ctx context.Context, addresses []string, options ...DialOption) (*Client, error) {
-	c := &Client{writer: signal.New(), streams: map[uint64]*Stream{}, queriers: map[queryTarget]*querier{}}
+	var o dial.Options
 	for _, option := range options {
-		option(&c.options)
+		option(&o)
 	}
 	seeds, err := cleanAddresses(addresses)
 	if err != nil {
 		return nil, err
 	}
-	if c.options.TLSPath != "" {
-		credentials, err := access.Load(c.options.TLSPath)
+	if o.Group, err = catalog.CleanName(cmp.Or(o.Group, DefaultGroup)); err != nil {
+		return nil, err
+	}
+	if o.TLSPath != "" {
+		credentials, err := access.Load(o.TLSPath)
 		if err != nil {
 			return nil, err
 		}
-		c.options.TLS = credentials.Dialer()
+		o.TLS = credentials.Dialer()
 	}
-	c.finder = dial.NewFinder(seeds, c.options)
+	c, err := openSession(ctx, seeds, o)
+	if err == nil {
+		c.family = &family{root: c}
+	}
+	return c, err
+}
+
+func openSession(ctx context.Context, seeds []string, options dial.Options) (*Client, error) {
+	c := &Client{options: options, finder: dial.NewFinder(seeds, options), writer: signal.New(), streams: map[uint64]*Stream{}, queriers: map[queryTarget]*querier{}}
 	_, _ = rand.Read(c.secret[:]) // it does not fail
 	c.events = c.newStream(wire.OwnStream)
 	if !c.options.Events {
@@ -98,7 +115,9 @@ func Dial(ctx context.Context, addresses []string, options ...DialOption) (*Clie
 	}
 
 	first, err := c.connect(ctx)
-	if err != nil {
+	if errors.Is(err, ErrNoGroup) {
+		return nil, err
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot reach the cluster: %w", err)
 	}
 	c.life, c.endLife = context.WithCancelCause(context.WithoutCancel(ctx))
@@ -138,8 +157,16 @@ func (c *Client) Err() error { return context.Cause(c.life) }
 
 // Close ends the session after the messages already sent, and waits for their
 // results. If the cluster does not answer in three seconds, it gives them up
-// and returns an error; the session then expires by itself.
+// and returns an error; the session then expires by itself. Closing the client that
+// Dial returned also closes its sessions with other groups.
 func (c *Client) Close() error {
+	if c.family.root != c {
+		return c.closeSession()
+	}
+	return c.family.close()
+}
+
+func (c *Client) closeSession() error {
 	c.mu.Lock()
 	if c.stopped == nil {
 		c.enqueue(wire.Close, nil, expectation{})

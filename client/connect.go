@@ -153,7 +153,7 @@ func (c *Client) resume(welcome *fb.WelcomeT) error {
 	c.requests.TrimTo(welcome.RequestsReceived)
 	c.results = outbox.NewInbox(welcome.ResultsOffset, nil)
 	c.sent, c.credit, c.reack, c.outage = welcome.RequestsReceived, 0, c.acked.count > 0, nil
-	c.refusal = nil // a notice follows, if it still holds
+	c.refusal, c.replicas = nil, replicaCount{} // a notice follows
 	for _, s := range c.streams {
 		if s.read > 0 {
 			c.noteRead(s, 0)

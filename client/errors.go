@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/dial"
 	"github.com/lockstep/lockstep/service"
 )
@@ -29,6 +30,14 @@ var (
 	ErrTooLarge = errors.New("too large")
 	// ErrDiskFull means that the cluster takes no messages until its disks have room.
 	ErrDiskFull = errors.New("disk full")
+	// ErrNoGroup means that the cluster has no group of that name, or has dropped it.
+	ErrNoGroup = catalog.ErrNoGroup
+	// ErrTooFewReplicas means that a call asks for more replicas than are up.
+	ErrTooFewReplicas = errors.New("too few replicas")
+	// ErrCommitted means that a majority has the message and the service has applied it, but
+	// not all the replicas that the call asked for are known to have it. The reply comes with
+	// it. Do not send the message again. Such an error is also [ErrOutcomeUnknown].
+	ErrCommitted = errors.New("the write is committed")
 	// ErrKeyReused means that the idempotency key was used for another message.
 	// Sending the same again cannot succeed.
 	ErrKeyReused = wire.ErrKeyReused
@@ -48,7 +57,13 @@ type SessionEndedError struct {
 
 func (e *SessionEndedError) Error() string { return "the session has ended: " + string(e.Reason) }
 
-func failed(outcome, cause error) error { return fmt.Errorf("%w: %w", outcome, cause) }
+// failure is ErrNotSent or ErrOutcomeUnknown, and why.
+type failure struct{ outcome, cause error }
+
+func failed(outcome, cause error) error { return &failure{outcome, cause} }
+
+func (f *failure) Error() string   { return fmt.Sprintf("%v: %v", f.outcome, f.cause) }
+func (f *failure) Unwrap() []error { return []error{f.outcome, f.cause} }
 
 // notSent explains a wait that ctx ended, with the outage that caused it, if any.
 func notSent(ctx context.Context, outage error) error {

@@ -1,8 +1,10 @@
 package client
 
 import (
+	"math"
 	"time"
 
+	"github.com/lockstep/lockstep/codec/wire/fb"
 	"github.com/lockstep/lockstep/internal/dial"
 )
 
@@ -19,6 +21,11 @@ func WithClusterID(id string) DialOption {
 // or been cut off. It is at least a second; the cluster's default is ten.
 func WithSessionTimeout(d time.Duration) DialOption {
 	return func(o *dial.Options) { o.SessionTimeout = d }
+}
+
+// WithGroup opens the session with this group, and not with the default one.
+func WithGroup(name string) DialOption {
+	return func(o *dial.Options) { o.Group = name }
 }
 
 // WithEvents asks for the session's own stream, [Client.Events].
@@ -43,7 +50,8 @@ func WithToken(token func() string) DialOption {
 type CallOption func(*callOptions)
 
 type callOptions struct {
-	key string
+	key  string
+	wait fb.QueriesT
 }
 
 // WithIdempotencyKey makes a call safe to repeat from another session or
@@ -52,6 +60,28 @@ type callOptions struct {
 // The same key with another message is refused. An empty key is no key.
 func WithIdempotencyKey(key string) CallOption {
 	return func(o *callOptions) { o.key = key }
+}
+
+// WithReplicas makes a call wait until n of the group's voters have synced it to disk.
+// Every call waits for a majority, so a smaller n means that.
+//
+// If too few are up, the call fails with [ErrNotSent] and [ErrTooFewReplicas]. If one
+// fails meanwhile, or the context ends, it returns its reply and [ErrCommitted].
+// The service's own error comes back at once.
+func WithReplicas(n int) CallOption {
+	return func(o *callOptions) {
+		o.wait = fb.QueriesT{Wait: fb.WaitSome, Replicas: uint32(min(max(n, 1), math.MaxInt32))}
+	}
+}
+
+// WithAllReplicas is [WithReplicas] for all of the group's voters.
+func WithAllReplicas() CallOption {
+	return func(o *callOptions) { o.wait = fb.QueriesT{Wait: fb.WaitAll} }
+}
+
+// WithLiveReplicas is [WithReplicas] for all voters that are up. It stops waiting for one that fails.
+func WithLiveReplicas() CallOption {
+	return func(o *callOptions) { o.wait = fb.QueriesT{Wait: fb.WaitLive} }
 }
 
 // QueryOption is an option of [Client.Query].

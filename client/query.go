@@ -28,7 +28,15 @@ func (c *Client) Query(ctx context.Context, q []byte, options ...QueryOption) ([
 	if err := checkSize("query", len(q), c.maxMessageSize); err != nil {
 		return nil, err
 	}
-	querier, err := c.querier(options)
+	var target queryTarget
+	for _, option := range options {
+		option(&target)
+	}
+	return c.ask(ctx, q, target)
+}
+
+func (c *Client) ask(ctx context.Context, q []byte, target queryTarget) ([]byte, error) {
+	querier, err := c.querier(target)
 	if err != nil {
 		return nil, failed(ErrNotSent, err)
 	}
@@ -66,6 +74,7 @@ func (q *query) isAbandoned() bool {
 type queryTarget struct {
 	stale   bool
 	address string
+	wait    fb.QueriesT
 }
 
 // querier carries the queries for one target, a batch at a time, on a connection
@@ -73,6 +82,7 @@ type queryTarget struct {
 type querier struct {
 	client *Client
 	search dial.Search
+	header fb.QueriesT
 	queue  chan *query
 	outage atomic.Pointer[error]
 
@@ -81,11 +91,7 @@ type querier struct {
 	body  []byte
 }
 
-func (c *Client) querier(options []QueryOption) (*querier, error) {
-	var target queryTarget
-	for _, option := range options {
-		option(&target)
-	}
+func (c *Client) querier(target queryTarget) (*querier, error) {
 	if target.address != "" {
 		var err error
 		if target.address, err = conn.CleanAddress(target.address); err != nil {
@@ -99,7 +105,7 @@ func (c *Client) querier(options []QueryOption) (*querier, error) {
 	}
 	q := c.queriers[target]
 	if q == nil {
-		q = &querier{client: c, queue: make(chan *query, maxQueuedQueries)}
+		q = &querier{client: c, header: target.wait, queue: make(chan *query, maxQueuedQueries)}
 		q.search = dial.Search{Endpoint: conn.Query, Only: target.address, Failed: q.setOutage}
 		if target.stale {
 			q.search.Endpoint = conn.StaleQuery
@@ -185,7 +191,7 @@ func (q *querier) exchange(ctx context.Context) error {
 	for _, pending := range q.batch {
 		q.body = wire.AppendRecord(q.body, wire.Message, pending.payload)
 	}
-	err := q.link.Write(&fb.QueriesT{}, q.body)
+	err := q.link.Write(&q.header, q.body)
 	for err == nil && len(q.batch) > 0 {
 		var header wire.Header
 		var body []byte

@@ -51,6 +51,7 @@ func (c *Client) receiveNotice(notice *fb.NoticeT) {
 	c.finder.SetMembers(notice.Members)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.replicas = replicaCount{voters: int(notice.Voters), live: int(notice.Live)}
 	if c.refusal = nil; notice.Refusing != "" {
 		c.refusal = fmt.Errorf("%w: %s", ErrDiskFull, notice.Refusing)
 	}

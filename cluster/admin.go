@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/lockstep/lockstep/codec/wire/fb"
 	"github.com/lockstep/lockstep/internal/admin"
-	"github.com/lockstep/lockstep/internal/history"
+	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/machine"
+	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/rpc"
 )
@@ -21,14 +23,18 @@ const verifyPollInterval = 50 * time.Millisecond
 
 func (n *Node) adminRoutes() http.Handler {
 	mux := http.NewServeMux()
-	mux.Handle(admin.Status.Serve(n.clusterStatus))
+	mux.HandleFunc(admin.Status.Pattern(), n.serveClusterStatus)
 	mux.Handle(atLeader(n, admin.Sessions, n.listSessions))
 	mux.Handle(atLeader(n, admin.Verify, n.verify))
 	mux.Handle(atLeader(n, admin.Suspend, n.command(&fb.CommandT{Suspend: true})))
 	mux.Handle(atLeader(n, admin.Resume, n.command(&fb.CommandT{Resume: true})))
 	mux.Handle(atLeader(n, admin.TransferLeader, n.transferLeader))
 	mux.Handle(atLeader(n, admin.Upgrade, n.upgrade))
-	mux.Handle(atLeader(n, admin.ChangeMembers, n.changeMembers))
+	mux.Handle(forCluster(n, admin.ChangeMembers, n.changeMembers))
+	mux.Handle(forCluster(n, manage.Groups, n.listGroups))
+	mux.Handle(forCluster(n, manage.CreateGroup, n.changeGroup(n.createGroup)))
+	mux.Handle(forCluster(n, manage.PlaceGroup, n.changeGroup(n.placeGroup)))
+	mux.Handle(forCluster(n, manage.DropGroup, n.changeGroup(dropGroup)))
 	mux.Handle(atTarget(n, admin.Snapshot, n.takeSnapshot))
 	mux.Handle(atTarget(n, admin.ClearAlarms, n.clearAlarms))
 	mux.Handle(atTarget(n, admin.Reference, n.becomeReference))
@@ -36,9 +42,9 @@ func (n *Node) adminRoutes() http.Handler {
 	return mux
 }
 
-func (n *Node) listSessions(_ context.Context, m *member, _ rpc.None) ([]admin.Session, error) {
-	sessions, from := []admin.Session{}, m.ingress.Connections()
-	err := m.replica.Read(func(state *machine.Machine) {
+func (n *Node) listSessions(_ context.Context, g *group, _ rpc.None) ([]admin.Session, error) {
+	sessions, from := []admin.Session{}, g.ingress.Connections()
+	err := g.replica.Read(func(state *machine.Machine) {
 		for s := range state.AllSessions() {
 			reason, _ := s.Closed()
 			row := admin.Session{
@@ -54,39 +60,39 @@ func (n *Node) listSessions(_ context.Context, m *member, _ rpc.None) ([]admin.S
 	return sessions, err
 }
 
-func (n *Node) command(command *fb.CommandT) func(context.Context, *member, rpc.None) (admin.Position, error) {
-	return func(_ context.Context, m *member, _ rpc.None) (admin.Position, error) {
+func (n *Node) command(command *fb.CommandT) func(context.Context, *group, rpc.None) (admin.Position, error) {
+	return func(_ context.Context, g *group, _ rpc.None) (admin.Position, error) {
 		// The second entry follows any that were in flight with the first.
-		err := cmp.Or(m.ingress.Commit(command), m.ingress.Commit(nil))
-		return admin.Position{Position: m.replica.Progress().Position}, err
+		err := cmp.Or(g.ingress.Commit(command), g.ingress.Commit(nil))
+		return admin.Position{Position: g.replica.Progress().Position}, err
 	}
 }
 
-func (n *Node) transferLeader(ctx context.Context, m *member, to admin.Target) (_ admin.Target, err error) {
-	if listed, ok := n.roster(m).ByID(to.Member); to.Member != 0 && !listed.Voter {
-		if !ok {
+func (n *Node) transferLeader(ctx context.Context, g *group, to admin.Target) (_ admin.Target, err error) {
+	if to.Member != 0 && !slices.ContainsFunc(g.seats(), func(seat membership.Member) bool { return seat.ID == to.Member && seat.Voter }) {
+		if _, listed := n.roster().ByID(to.Member); !listed {
 			return to, fmt.Errorf("there is no member %d", to.Member)
 		}
 		return to, fmt.Errorf("member %d is not a voter, so it cannot lead", to.Member)
 	}
 	if to.Member != n.config.ID {
-		to.Member, err = n.requestHandover(ctx, m, to.Member)
+		to.Member, err = g.requestHandover(ctx, heir{member: to.Member, chosen: true})
 	}
 	return to, err
 }
 
-func (n *Node) upgrade(ctx context.Context, m *member, wanted admin.Version) (admin.Upgraded, error) {
+func (n *Node) upgrade(ctx context.Context, g *group, wanted admin.Version) (admin.Upgraded, error) {
 	n.peers.Refresh(ctx)
-	from, highest, limiting := m.replica.Progress().Version, uint32(math.MaxUint32), uint64(0)
-	for _, listed := range n.roster(m).Members {
+	from, highest, limiting := g.replica.Progress().Version, uint32(math.MaxUint32), uint64(0)
+	for _, listed := range n.roster().Members { // any of them may come to have a replica
 		candidate := n.candidate()
 		if report := n.peers.Report(listed.ID); listed.ID != n.config.ID && !report.Reachable {
 			return admin.Upgraded{}, fmt.Errorf("member %d cannot be reached, so its binary is not known: start it, or remove it", listed.ID)
 		} else if listed.ID != n.config.ID {
 			candidate = report.Candidate
 		}
-		if candidate.MaxVersion < highest {
-			highest, limiting = candidate.MaxVersion, listed.ID
+		if versions, known := candidate.AllKinds()[g.spec.Kind]; known && versions.Max < highest {
+			highest, limiting = versions.Max, listed.ID
 		}
 	}
 	to := cmp.Or(wanted.Version, highest)
@@ -96,27 +102,27 @@ func (n *Node) upgrade(ctx context.Context, m *member, wanted admin.Version) (ad
 	case to < from:
 		return admin.Upgraded{}, fmt.Errorf("the cluster runs service version %d, and a version never goes back", from)
 	}
-	if err := m.ingress.Commit(&fb.CommandT{UpgradeTo: to}); err != nil {
+	if err := g.ingress.Commit(&fb.CommandT{UpgradeTo: to}); err != nil {
 		return admin.Upgraded{}, err
 	}
-	if m.replica.Progress().Version < to {
+	if g.replica.Progress().Version < to {
 		return admin.Upgraded{}, fmt.Errorf("the service's OnUpgrade panicked and was undone, so the version is still %d: the nodes' logs have the stack", from)
 	}
 	return admin.Upgraded{From: from, To: to}, nil
 }
 
-func (n *Node) verify(ctx context.Context, m *member, _ rpc.None) (results []admin.Verification, err error) {
-	if err := m.ingress.Commit(&fb.CommandT{Verify: true}); err != nil {
+func (n *Node) verify(ctx context.Context, g *group, _ rpc.None) (results []admin.Verification, err error) {
+	if err := g.ingress.Commit(&fb.CommandT{Verify: true}); err != nil {
 		return nil, err
 	}
-	entry := m.replica.Progress().VerifyAt
+	entry := g.replica.Progress().VerifyAt
 	for pending := true; pending; {
 		select {
 		case <-time.After(verifyPollInterval):
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		cluster, _ := n.clusterStatus(ctx, rpc.None{}) // it does not fail
+		cluster := n.clusterStatus(ctx, g.placement())
 		results, pending = nil, false
 		for _, row := range cluster.Members {
 			result, done := verification(row.Status, entry)
@@ -145,69 +151,25 @@ func verification(status *peers.Status, entry uint64) (result admin.Verification
 	return result, true
 }
 
-func (n *Node) takeSnapshot(m *member) (admin.Snapshotted, error) {
-	err := m.compactor.Take()
-	taken := m.replica.Progress().Snapshot
+func (n *Node) takeSnapshot(g *group) (admin.Snapshotted, error) {
+	err := g.compactor.Take()
+	taken := g.replica.Progress().Snapshot
 	return admin.Snapshotted{Position: taken.Position, Size: taken.Size}, err
 }
 
-func (n *Node) clearAlarms(m *member) (rpc.None, error) {
-	m.clearedPanics.Store(m.replica.Progress().LeftOut)
-	return rpc.None{}, m.guard.Clear()
+func (n *Node) clearAlarms(g *group) (rpc.None, error) {
+	g.clearedPanics.Store(g.replica.Progress().LeftOut)
+	return rpc.None{}, g.guard.Clear()
 }
 
-func (n *Node) becomeReference(m *member) (admin.Position, error) {
+func (n *Node) becomeReference(g *group) (admin.Position, error) {
 	n.peers.Refresh(n.life)
-	if _, voter := n.peers.Voters(); !voter {
+	if _, voter := g.voters(); !voter {
 		return admin.Position{}, errors.New("it is not a voter, so it cannot lead the others: pick a voter")
 	}
-	if sound := n.soundVoter(m); sound != 0 && m.replica.Fenced() {
+	if sound := g.soundVoter(); sound != 0 && g.replica.Fenced() {
 		return admin.Position{}, fmt.Errorf("member %d is not fenced, so it is the reference, and the others heal from it", sound)
 	}
-	err := m.guard.Reinstate()
-	return admin.Position{Position: m.replica.Progress().Position}, err
-}
-
-// serveBackup copies what is on disk, so the service does not pause.
-func (n *Node) serveBackup(w http.ResponseWriter, r *http.Request) {
-	m, err := n.running()
-	if err != nil {
-		rpc.Fail(w, err)
-		return
-	}
-	if m.replica.Unsettled() != nil || m.replica.Hang() != nil || m.guard.Incident() != nil {
-		if leader, _ := n.leader(m); leader != n.config.ID {
-			n.forward(w, r, leader, nil)
-			return
-		}
-	}
-	release, err := n.readyForBackup(r.Context(), m)
-	if err != nil {
-		rpc.Fail(w, rpc.Errorf(http.StatusServiceUnavailable, "member %d cannot take a backup: %v", n.config.ID, err))
-		return
-	}
-	defer release()
-	w.Header().Set("Content-Type", "application/octet-stream")
-	if err := history.WriteBackup(impatient(w), m.clusterID, m.group.Stored, m.replica.Progress().Index, release); err != nil {
-		n.log.Warn().Err(err).Msg("a backup was not finished")
-		panic(http.ErrAbortHandler)
-	}
-}
-
-// readyForBackup holds the snapshot and the log, once they add up to all that has been acknowledged.
-func (n *Node) readyForBackup(ctx context.Context, m *member) (release func(), err error) {
-	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
-	defer cancel()
-	if m.group.CatchUp(ctx) != nil {
-		return nil, errors.New("it has not caught up with a leader")
-	}
-	if err := m.replica.Unsettled(); err != nil {
-		return nil, err
-	}
-	if m.replica.Progress().Repairs > m.compactor.StoredRepairs() {
-		if err := m.compactor.Take(); err != nil {
-			return nil, err
-		}
-	}
-	return m.compactor.Hold(), nil
+	err := g.guard.Reinstate()
+	return admin.Position{Position: g.replica.Progress().Position}, err
 }

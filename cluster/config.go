@@ -11,6 +11,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/inject"
 	"github.com/lockstep/lockstep/internal/machine"
@@ -47,7 +48,7 @@ type Config struct {
 	// MaxClockSkew is how far a leader's clock may be from the majority's. Default: 2 s.
 	MaxClockSkew time.Duration
 	// SnapshotAfter is how many bytes of log lie between snapshots, unless the
-	// last snapshot was larger. Default: 64 MiB.
+	// last snapshot was larger. Past eight, groups share what eight would have. Default: 64 MiB.
 	SnapshotAfter int64
 	// Archive, if set, is a directory that gets the log before compaction removes it.
 	Archive string
@@ -60,6 +61,8 @@ type Config struct {
 	// Skip lists positions whose callbacks are left out, to get past one that
 	// crashes or hangs. Every member needs the same list.
 	Skip []uint64
+	// SkipIn is Skip for other groups than the default one, by name.
+	SkipIn map[string][]uint64
 	// Limits apply while this member leads.
 	Limits Limits
 	// Log gets the node's and the service's lines. Default: standard error, from info up.
@@ -147,6 +150,13 @@ func (c Config) checked() (_ Config, err error) {
 		return c, err
 	}
 	return c, machine.Limits(c.Limits).Check()
+}
+
+func (c Config) skipIn(group string) []uint64 {
+	if group == catalog.DefaultName {
+		return c.Skip
+	}
+	return c.SkipIn[group]
 }
 
 func (c Config) memberIDs() []uint64 { return slices.Sorted(maps.Keys(c.Members)) }

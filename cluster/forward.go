@@ -10,6 +10,8 @@ import (
 
 	"github.com/lockstep/lockstep/ingress"
 	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/rpc"
 )
 
@@ -28,42 +30,102 @@ func (n *Node) running() (*member, error) {
 	return nil, rpc.Errorf(http.StatusServiceUnavailable, "member %d is not ready: %s", n.config.ID, reason)
 }
 
-// atLeader serves a method here if this member leads, and otherwise passes it to the one that does.
-func atLeader[In, Out any](n *Node, method rpc.Method[In, Out], serve func(context.Context, *member, In) (Out, error)) (string, http.Handler) {
-	return served(n, method, func(m *member, _ In) uint64 {
-		leader, _ := n.leader(m)
-		return leader
-	}, func(ctx context.Context, m *member, in In) (out Out, err error) {
-		if err = ingress.ErrNotLeading; m.ingress.Leading() {
-			out, err = serve(ctx, m, in)
+// subject is the group that a request is about.
+type subject struct {
+	// spec is nil for the default group, and here unless this member has a replica.
+	spec *catalog.Group
+	here *group
+	// leader is a member, or 0.
+	leader uint64
+}
+
+// subjectNamed finds a group by a name as it was typed, or the default one. See findGroup for knownID.
+func (n *Node) subjectNamed(ctx context.Context, m *member, name string, knownID uint64) (s subject, err error) {
+	if name != "" {
+		if name, err = catalog.CleanName(name); err != nil {
+			return s, rpc.Errorf(http.StatusGone, "%v", err)
+		}
+	}
+	if name == "" || name == catalog.DefaultName {
+		s.here = m.main
+		s.leader, _ = m.main.leader()
+		return s, nil
+	}
+	if s.spec, err = n.findGroup(ctx, m, name, knownID); err != nil {
+		return s, err
+	}
+	if g := m.group(s.spec.ID); g != nil && g.life.Err() == nil {
+		s.here = g
+	}
+	s.leader = n.leaderOf(m, s.spec)
+	return s, nil
+}
+
+// subjectOf reads an admin's or a member's request.
+func (n *Node) subjectOf(r *http.Request) (subject, error) {
+	m, err := n.running()
+	if err != nil {
+		return subject{}, err
+	}
+	query := r.URL.Query()
+	if id := query.Get(manage.ClusterQuery); id != "" && id != m.clusterID {
+		return subject{}, rpc.Errorf(http.StatusServiceUnavailable, "this member belongs to cluster %s, not %.40q", m.clusterID, id)
+	}
+	return n.subjectNamed(r.Context(), m, query.Get(manage.GroupQuery), 0)
+}
+
+func ofCluster[In, Out any](method rpc.Method[In, Out], m *member) rpc.Method[In, Out] {
+	return manage.With(method, manage.ClusterQuery, m.clusterID)
+}
+
+// atLeader serves a method here if this member leads the group, and otherwise passes it to the one that does.
+func atLeader[In, Out any](n *Node, method rpc.Method[In, Out], serve func(context.Context, *group, In) (Out, error)) (string, http.Handler) {
+	return served(n, method, func(s subject, _ In) uint64 { return s.leader }, func(ctx context.Context, s subject, in In) (out Out, err error) {
+		if err = ingress.ErrNotLeading; s.here != nil && s.here.ingress.Leading() {
+			out, err = serve(ctx, s.here, in)
 		}
 		if errors.Is(err, ingress.ErrNotLeading) {
-			err = rpc.Errorf(http.StatusServiceUnavailable, "%v", n.notLeading(m))
+			err = rpc.Errorf(http.StatusServiceUnavailable, "%v", n.notLeading(s))
 		}
 		return out, err
 	})
 }
 
+// forCluster is atLeader for a method that concerns no one group, which the default group's leader serves.
+func forCluster[In, Out any](n *Node, method rpc.Method[In, Out], serve func(context.Context, *group, In) (Out, error)) (string, http.Handler) {
+	return atLeader(n, method, func(ctx context.Context, g *group, in In) (out Out, err error) {
+		if !g.isDefault() {
+			return out, errors.New("this is for the whole cluster: name no group")
+		}
+		return serve(ctx, g, in)
+	})
+}
+
 // atTarget serves a method at the member that it names, or here if it names none.
-func atTarget[Out any](n *Node, method rpc.Method[admin.Target, Out], serve func(*member) (Out, error)) (string, http.Handler) {
-	return served(n, method, func(_ *member, target admin.Target) uint64 {
+func atTarget[Out any](n *Node, method rpc.Method[admin.Target, Out], serve func(*group) (Out, error)) (string, http.Handler) {
+	return served(n, method, func(_ subject, target admin.Target) uint64 {
 		if target.Member == 0 {
 			return n.config.ID
 		}
 		return target.Member
-	}, func(_ context.Context, m *member, _ admin.Target) (Out, error) { return serve(m) })
+	}, func(_ context.Context, s subject, _ admin.Target) (out Out, err error) {
+		if s.here == nil {
+			return out, rpc.Errorf(http.StatusNotFound, "member %d has no replica of the group %s", n.config.ID, s.spec.Name)
+		}
+		return serve(s.here)
+	})
 }
 
-func served[In, Out any](n *Node, method rpc.Method[In, Out], where func(*member, In) uint64, serve func(context.Context, *member, In) (Out, error)) (string, http.Handler) {
+func served[In, Out any](n *Node, method rpc.Method[In, Out], where func(subject, In) uint64, serve func(context.Context, subject, In) (Out, error)) (string, http.Handler) {
 	return method.Pattern(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		in, err := method.Decode(w, r)
-		m, notRunning := n.running()
-		if err = errors.Join(err, notRunning); err != nil {
+		s, notFound := n.subjectOf(r)
+		if err = errors.Join(err, notFound); err != nil {
 			rpc.Fail(w, err)
-		} else if id := where(m, in); id != n.config.ID {
+		} else if id := where(s, in); id != n.config.ID {
 			body, _ := json.Marshal(in) // it was JSON
-			n.forward(w, r, id, body)
-		} else if out, err := serve(r.Context(), m, in); err != nil {
+			n.forward(w, r, s, id, body)
+		} else if out, err := serve(r.Context(), s, in); err != nil {
 			rpc.Fail(w, err)
 		} else {
 			rpc.Reply(w, out)
@@ -72,16 +134,17 @@ func served[In, Out any](n *Node, method rpc.Method[In, Out], where func(*member
 }
 
 // forward passes a request to a member, which is 0 for a leader that there is not.
-func (n *Node) forward(w http.ResponseWriter, r *http.Request, id uint64, body []byte) {
-	address := n.peers.Address(id)
-	if id == 0 || r.URL.Query().Has(forwardedQuery) {
-		rpc.Fail(w, rpc.Errorf(http.StatusServiceUnavailable, "%v", n.notLeading(n.member.Load())))
+func (n *Node) forward(w http.ResponseWriter, r *http.Request, s subject, id uint64, body []byte) {
+	address, query := n.peers.Address(id), r.URL.Query()
+	if id == 0 || query.Has(forwardedQuery) {
+		rpc.Fail(w, rpc.Errorf(http.StatusServiceUnavailable, "%v", n.notLeading(s)))
 		return
 	} else if address == "" {
 		rpc.Fail(w, rpc.Errorf(http.StatusNotFound, "there is no member %d", id))
 		return
 	}
-	answer, err := n.rpc.Send(r.Context(), r.Method, address, r.URL.Path+"?"+forwardedQuery, body)
+	query.Set(forwardedQuery, "")
+	answer, err := n.rpc.Send(r.Context(), r.Method, address, r.URL.Path+"?"+query.Encode(), body)
 	if err != nil {
 		if rpc.StatusOf(err) == 0 {
 			err = rpc.Errorf(http.StatusServiceUnavailable, "member %d cannot be reached: %v", id, err)

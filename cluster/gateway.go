@@ -75,11 +75,11 @@ func (n *Node) queryStale(ctx context.Context, principal string, q []byte) ([]by
 
 func (n *Node) readStale(principal string, q []byte) ([]byte, error) {
 	m := n.member.Load()
-	if refusal := n.vet(m, conn.Request{Endpoint: conn.StaleQuery, Group: conn.DefaultGroup}); refusal != nil {
+	if _, refusal := n.vet(n.life, m, conn.Request{Endpoint: conn.StaleQuery}); refusal != nil {
 		return nil, fmt.Errorf("%w: %w", client.ErrNotSent, refusal)
 	}
 	var record []byte
-	unsound := m.replica.Read(func(state *machine.Machine) {
+	unsound := m.main.replica.Read(func(state *machine.Machine) {
 		if state.Started() {
 			record = state.Query(nil, machine.Caller{Name: principal}, q)
 		}

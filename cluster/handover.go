@@ -22,42 +22,60 @@ const (
 const catchUp rpc.Method[catchUpRequest, rpc.None] = "/lockstep/member/catch-up"
 
 type catchUpRequest struct {
+	Group   uint64 `json:"group"`
 	Replica uint64 `json:"replica"`
 	ToLead  bool   `json:"toLead"`
+	// Chosen means that an operator wants it to lead, so it must not hand over to even out the work.
+	Chosen bool `json:"chosen"`
 }
 
 func (n *Node) serveCatchUp(ctx context.Context, request catchUpRequest) (rpc.None, error) {
-	m := n.member.Load()
-	if m == nil || m.replicaID != request.Replica {
+	var g *group
+	if m := n.member.Load(); m != nil {
+		g = m.group(request.Group)
+	}
+	if g == nil || g.replicaID != request.Replica {
 		return rpc.None{}, errors.New("it is not running")
 	}
-	fit := m.replica.Unsound
+	fit := g.replica.Unsound
 	if request.ToLead {
-		fit = func() error { return cmp.Or(n.unfit(m), n.reluctant()) }
+		fit = func() error { return cmp.Or(g.unfit(), g.reluctant()) }
 	}
 	if err := fit(); err != nil {
 		return rpc.None{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
-	if m.group.CatchUp(ctx) != nil {
+	if g.raft.CatchUp(ctx) != nil {
 		return rpc.None{}, errors.New("it has not caught up")
+	}
+	if g.isDefault() {
+		n.learnFromLog(g.member)
+	} else if request.Chosen {
+		g.chosenAt.Store(new(time.Now()))
 	}
 	return rpc.None{}, fit()
 }
 
-func (n *Node) awaitCaughtUp(ctx context.Context, listed membership.Member, toLead bool) error {
+func (n *Node) awaitCaughtUp(ctx context.Context, seat membership.Member, request catchUpRequest) error {
 	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
 	defer cancel()
-	if _, err := catchUp.Call(ctx, n.rpc, n.peers.Address(listed.ID), catchUpRequest{listed.Replica, toLead}); err != nil {
-		return fmt.Errorf("member %d: %w", listed.ID, err)
+	request.Replica = seat.Replica
+	if _, err := catchUp.Call(ctx, n.rpc, n.peers.Address(seat.ID), request); err != nil {
+		return fmt.Errorf("member %d: %w", seat.ID, err)
 	}
 	return nil
 }
 
-// handover asks the leadership loop to hand over to a member, or to any with 0.
+// heir is who should take over: a member, or any with 0.
+type heir struct {
+	member uint64
+	chosen bool // by an operator
+}
+
+// handover asks the leadership loop to hand over.
 type handover struct {
-	to   uint64
+	heir heir
 	done chan handoverResult
 }
 
@@ -66,15 +84,15 @@ type handoverResult struct {
 	err    error
 }
 
-func (n *Node) requestHandover(ctx context.Context, m *member, to uint64) (leader uint64, err error) {
+func (g *group) requestHandover(ctx context.Context, to heir) (leader uint64, err error) {
 	request := handover{to, make(chan handoverResult, 1)}
 	select {
-	case m.handovers <- request:
+	case g.handovers <- request:
 		result := <-request.done
 		return result.leader, result.err
 	case <-ctx.Done():
 		return 0, ctx.Err()
-	case <-n.life.Done():
+	case <-g.life.Done():
 		return 0, errClosed
 	}
 }
@@ -82,40 +100,41 @@ func (n *Node) requestHandover(ctx context.Context, m *member, to uint64) (leade
 // handOver makes another member the leader. Raft's own transfer works only if the
 // heir has applied the whole log, so the sequencer must stop for it. To keep that
 // pause short, the heir is found, and nearly caught up, while messages still flow.
-func (l *leadership) handOver(to uint64) handoverResult {
+func (l *leadership) handOver(to heir) handoverResult {
+	ready := catchUpRequest{Group: l.spec.ID, ToLead: true, Chosen: to.chosen}
 	for range handoverAttempts {
-		if l.termLed(l.m) == 0 {
+		if l.termLed() == 0 {
 			break
 		}
-		heir, err := l.findHeir(to)
+		next, err := l.findHeir(to.member, ready)
 		if err != nil {
 			return handoverResult{err: fmt.Errorf("no member can take over: %w", err)}
 		}
 		l.leadIn(0)
-		if l.awaitCaughtUp(l.life, heir, true) == nil {
-			l.m.group.OfferLeadership(heir.Replica)
+		if l.node.awaitCaughtUp(l.life, next, ready) == nil {
+			l.raft.OfferLeadership(next.Replica)
 			l.awaitOtherLeader()
 		}
 	}
-	if leader, _ := l.leader(l.m); leader != 0 && leader != l.config.ID && (to == 0 || leader == to) {
+	if leader, _ := l.leader(); leader != 0 && leader != l.node.config.ID && (to.member == 0 || leader == to.member) {
 		return handoverResult{leader: leader}
 	}
 	return handoverResult{err: rpc.Errorf(http.StatusServiceUnavailable, "the handover did not work")}
 }
 
 // findHeir returns the first voter to have caught up.
-func (l *leadership) findHeir(only uint64) (membership.Member, error) {
+func (l *leadership) findHeir(only uint64, ready catchUpRequest) (membership.Member, error) {
 	type answer struct {
 		member membership.Member
 		err    error
 	}
 	ctx, cancel := context.WithCancel(l.life)
 	defer cancel()
-	answers, asked := make(chan answer, membership.MaxMembers), 0
-	for _, listed := range l.candidate().Roster.Members {
-		if listed.Voter && listed.ID != l.config.ID && (only == 0 || listed.ID == only) {
+	answers, asked := make(chan answer, 2*membership.MaxMembers), 0
+	for _, listed := range l.seats() {
+		if listed.Voter && listed.Replica != l.replicaID && (only == 0 || listed.ID == only) {
 			asked++
-			go func() { answers <- answer{listed, l.awaitCaughtUp(ctx, listed, true)} }()
+			go func() { answers <- answer{listed, l.node.awaitCaughtUp(ctx, listed, ready)} }()
 		}
 	}
 	last := answer{err: errors.New("there is no such voter")}
@@ -127,10 +146,10 @@ func (l *leadership) findHeir(only uint64) (membership.Member, error) {
 
 // awaitOtherLeader waits for as long as Raft keeps a transfer open.
 func (l *leadership) awaitOtherLeader() {
-	deadline := time.After(l.config.ElectionTimeout * 3 / 2)
-	for leader, _ := l.m.group.Leader(); leader == 0 || leader == l.m.replicaID; leader, _ = l.m.group.Leader() {
+	deadline := time.After(l.node.config.ElectionTimeout * 3 / 2)
+	for leader, _ := l.raft.Leader(); leader == 0 || leader == l.replicaID; leader, _ = l.raft.Leader() {
 		select {
-		case <-l.m.host.LeaderChanged():
+		case <-l.raft.LeaderChanged():
 		case <-time.After(5 * time.Millisecond): // the signal may come before the change shows
 		case <-deadline:
 			return

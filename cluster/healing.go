@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/divergence"
@@ -18,36 +19,41 @@ import (
 // little-endian, and a machine's snapshot.
 const statePath = "/lockstep/member/state"
 
-func (n *Node) guardConfig(m *member, path string) divergence.Config {
+func (g *group) guardConfig(path string) divergence.Config {
+	n := g.node
 	return divergence.Config{
 		Path:          path,
 		Member:        n.config.ID,
-		Skip:          n.config.Skip,
-		Replica:       m.replica,
-		Log:           n.log,
-		Witnesses:     n.witnesses,
+		Skip:          n.config.skipIn(g.spec.Name),
+		Replica:       g.replica,
+		Log:           g.log,
+		Witnesses:     g.witnesses,
 		Hurry:         n.peers.Hurry,
-		CatchUp:       func(ctx context.Context) error { return m.group.CatchUp(ctx) },
-		Fetch:         func(ctx context.Context) (*rebuild.Scratch, error) { return n.fetchState(ctx, m) },
-		StoredRepairs: func() uint64 { return m.compactor.StoredRepairs() },
+		CatchUp:       func(ctx context.Context) error { return g.raft.CatchUp(ctx) },
+		Fetch:         g.fetchState,
+		StoredRepairs: func() uint64 { return g.compactor.StoredRepairs() },
 		Fenced: func(incident divergence.Incident) {
 			if n.onDivergence != nil {
-				n.onDivergence(incident.Describe(n.config.ID))
+				n.onDivergence(g.prefix() + incident.Describe(n.config.ID))
 			}
 		},
 	}
 }
 
-func (n *Node) witnesses() (voter bool, others []divergence.Witness, voters int) {
-	voters, voter = n.peers.Voters()
-	for listed, report := range n.peers.All() {
+// disputing reports whether the replica's outputs differ from the leader's, and it is not settled whose are right.
+func (g *group) disputing() bool { return g.replica.Progress().Audit.Disputing && !g.replica.Fenced() }
+
+func (g *group) witnesses() (voter bool, others []divergence.Witness, voters int) {
+	voters, voter = g.voters()
+	for listed, report := range g.others() {
 		others = append(others, divergence.Witness{Voter: listed.Voter, Fenced: report.Fenced, Audit: report.Audit})
 	}
 	return voter, others, voters
 }
 
-func (n *Node) fetchState(ctx context.Context, m *member) (*rebuild.Scratch, error) {
-	leader, term := n.leader(m)
+func (g *group) fetchState(ctx context.Context) (*rebuild.Scratch, error) {
+	n := g.node
+	leader, term := g.leader()
 	if leader == 0 || leader == n.config.ID {
 		return nil, errors.New("no other member leads")
 	}
@@ -56,11 +62,11 @@ func (n *Node) fetchState(ctx context.Context, m *member) (*rebuild.Scratch, err
 	defer cancel()
 	go func() {
 		defer cancel()
-		for _, now := m.group.Leader(); now == term && ctx.Err() == nil; _, now = m.group.Leader() {
+		for _, now := g.raft.Leader(); now == term && ctx.Err() == nil; _, now = g.raft.Leader() {
 			time.Sleep(n.config.ElectionTimeout)
 		}
 	}()
-	body, err := n.rpc.Send(ctx, http.MethodPost, n.peers.Address(leader), statePath+"?cluster="+m.clusterID, nil)
+	body, err := n.rpc.Send(ctx, http.MethodPost, n.peers.Address(leader), fmt.Sprintf("%s?cluster=%s&id=%d", statePath, g.member.clusterID, g.spec.ID), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -76,17 +82,21 @@ func (n *Node) fetchState(ctx context.Context, m *member) (*rebuild.Scratch, err
 }
 
 func (n *Node) serveState(w http.ResponseWriter, r *http.Request) {
-	m := n.member.Load()
-	if m == nil || r.FormValue("cluster") != m.clusterID {
-		rpc.Fail(w, errors.New("this member is not in that cluster"))
+	var g *group
+	if m := n.member.Load(); m != nil && r.FormValue("cluster") == m.clusterID {
+		id, _ := strconv.ParseUint(r.FormValue("id"), 10, 64) // no group has the id 0
+		g = m.group(id)
+	}
+	if g == nil {
+		rpc.Fail(w, errors.New("this member has no replica of that group"))
 		return
 	}
 	// The entry proves that this member still leads, and puts its state after the asker's last snapshot.
-	if err := m.ingress.Commit(nil); err != nil {
+	if err := g.ingress.Commit(nil); err != nil {
 		rpc.Fail(w, err)
 		return
 	}
-	state, err := m.replica.Export()
+	state, err := g.replica.Export()
 	if err != nil {
 		rpc.Fail(w, fmt.Errorf("cannot take a snapshot: %w", err))
 		return

@@ -4,15 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"time"
-
-	"github.com/dustin/go-humanize"
-
-	"github.com/lockstep/lockstep/internal/peers"
 )
 
 const (
-	untilCleared = "; fix it, and run 'lockstep clear-alarms'"
-
 	healthInterval = time.Second
 	// alarmPatience keeps what passes by itself, such as members starting one
 	// after another, out of the log.
@@ -21,23 +15,25 @@ const (
 
 // alarms says what is wrong now. Each keeps its words while it lasts.
 func (n *Node) alarms(m *member) []string {
-	alarms := append(n.peers.Problems(), n.divergenceAlarms(m)...)
+	alarms := n.peers.Problems()
 	raise := func(format string, args ...any) { alarms = append(alarms, fmt.Sprintf(format, args...)) }
-	if alarm, raised := m.compactor.Alarm(); raised {
-		raise("%s", alarm)
+	for _, g := range m.serving() {
+		for _, alarm := range g.alarms() {
+			raise("%s%s", g.prefix(), alarm)
+		}
 	}
-	if hang := m.replica.Hang(); hang != nil {
-		raise("%v", hang)
+	for _, spec := range n.unstarted(m) {
+		if n.kindNamed(spec.Kind) == nil {
+			raise("group %s: this binary has no kind %q, so its replica here does not run: start one that has", spec.Name, spec.Kind)
+		}
+	}
+	for _, spec := range n.catalog.Load().Groups {
+		if lost := spec.Lost(n.roster().Has); lost != nil {
+			raise("group %s: the members %v have lost their replicas, and too few are left to go on: restore a backup, or drop the group", spec.Name, lost)
+		}
 	}
 	if problem := n.credentials.Problem(); problem != nil {
 		raise("%v", problem)
-	}
-	progress := m.replica.Progress()
-	if progress.LeftOut > m.clearedPanics.Load() {
-		raise("the service has panicked, or had a callback skipped: the log has the details%s", untilCleared)
-	}
-	if progress.Suspended {
-		raise("the cluster is suspended: run 'lockstep resume'")
 	}
 	if n.disk.State().Low {
 		raise("the disk is nearly full: free some space")
@@ -49,31 +45,61 @@ func (n *Node) alarms(m *member) []string {
 	return alarms
 }
 
-func (n *Node) divergenceAlarms(m *member) (alarms []string) {
-	if incident := m.guard.Incident(); incident != nil {
-		alarms = append(alarms, incident.Describe(n.config.ID)+untilCleared)
+func (g *group) alarms() []string {
+	alarms := g.divergenceAlarms()
+	if alarm, raised := g.compactor.Alarm(); raised {
+		alarms = append(alarms, alarm)
 	}
-	for listed, report := range n.peers.All() {
-		if report.Incident != nil {
-			alarms = append(alarms, report.Incident.Describe(listed.ID)+untilCleared)
-		}
+	if hang := g.replica.Hang(); hang != nil {
+		alarms = append(alarms, hang.Error())
 	}
-	if n.introduction().Disputing {
-		alarms = append(alarms, "this member's outputs differ from the leader's, and neither has been fenced yet")
+	progress := g.replica.Progress()
+	if progress.LeftOut > g.clearedPanics.Load() {
+		alarms = append(alarms, "the service has panicked, or had a callback skipped: the log has the details"+g.untilCleared())
 	}
-	if m.replica.Fenced() && n.soundVoter(m) == 0 {
-		alarms = append(alarms, "only fenced members can be reached: start a sound one, or pick one with 'lockstep reference ID'")
+	if progress.Suspended && g.isDefault() {
+		alarms = append(alarms, "the cluster is suspended: run "+g.command("resume"))
+	} else if progress.Suspended {
+		alarms = append(alarms, "it is suspended: run "+g.command("resume"))
 	}
 	return alarms
 }
 
+func (g *group) divergenceAlarms() (alarms []string) {
+	if incident := g.guard.Incident(); incident != nil {
+		alarms = append(alarms, incident.Describe(g.node.config.ID)+g.untilCleared())
+	}
+	for seat, report := range g.others() {
+		if report.Incident != nil {
+			alarms = append(alarms, report.Incident.Describe(seat.ID)+g.untilCleared())
+		}
+	}
+	if g.disputing() {
+		alarms = append(alarms, "this member's outputs differ from the leader's, and neither has been fenced yet")
+	}
+	if g.replica.Fenced() && g.soundVoter() == 0 {
+		alarms = append(alarms, "only fenced members can be reached: start a sound one, or pick one with "+g.command("reference ID"))
+	}
+	return alarms
+}
+
+func (g *group) untilCleared() string { return "; fix it, and run " + g.command("clear-alarms") }
+
+// command quotes one of the operator's, for this group.
+func (g *group) command(words string) string {
+	if !g.isDefault() {
+		words += " --group " + g.spec.Name
+	}
+	return "'lockstep " + words + "'"
+}
+
 // soundVoter returns another voter that is running and not fenced, or 0. One that
 // may need a snapshot which this member cannot send does not count.
-func (n *Node) soundVoter(m *member) uint64 {
-	for listed, report := range n.peers.All() {
-		stranded := report.Position < m.replica.Progress().Snapshot.Position && !m.guard.MaySendSnapshot()
-		if listed.Voter && isRunning(report) && !report.Fenced && !stranded {
-			return listed.ID
+func (g *group) soundVoter() uint64 {
+	for seat, report := range g.others() {
+		stranded := report.Position < g.replica.Progress().Snapshot.Position && !g.guard.MaySendSnapshot()
+		if seat.Voter && report.reachable && !report.Fenced && !stranded {
+			return seat.ID
 		}
 	}
 	return 0
@@ -91,7 +117,7 @@ func (n *Node) reportHealth(m *member) {
 		case <-n.life.Done():
 			return
 		}
-		if leader, term := n.leader(m); leader != 0 && leader != n.config.ID && term != followedTerm {
+		if leader, term := m.main.leader(); leader != 0 && leader != n.config.ID && term != followedTerm {
 			followedTerm = term
 			n.log.Info().Uint64("leader", leader).Uint64("term", term).Msg("following")
 		}
@@ -117,51 +143,4 @@ func (n *Node) logAlarms(alarms []string, age map[string]time.Duration) {
 			delete(age, alarm)
 		}
 	}
-}
-
-// watchDisk stops the log from growing before the disk is full, until the node stops.
-func (n *Node) watchDisk(m *member) {
-	for {
-		state, next := n.disk.Look(m.replica.Progress().Snapshot.Size)
-		m.host.Economize(state.Low)
-		m.host.Refuse(state.Full)
-		n.announce(m)
-		select {
-		case <-time.After(next):
-		case <-n.life.Done():
-			return
-		}
-	}
-}
-
-// tooFewHaveRoom reports whether no leader could take messages, for want of a majority with room.
-func (n *Node) tooFewHaveRoom() bool {
-	voters, self := n.peers.Voters()
-	low := 0
-	if self && n.disk.State().Low {
-		low++
-	}
-	for listed, report := range n.peers.All() {
-		if listed.Voter && report.Reachable && report.Disk.Low {
-			low++
-		}
-	}
-	return low > 0 && voters-low <= voters/2
-}
-
-// diskRefusal says why a leader takes no messages, or is empty.
-func (n *Node) diskRefusal() string {
-	if state := n.disk.State(); state.Low {
-		return fmt.Sprintf("member %d needs %s free on its disk", n.config.ID, humanize.IBytes(uint64(state.Needed)))
-	}
-	var low []uint64
-	for listed, report := range n.peers.All() {
-		if listed.Voter && report.Reachable && report.Disk.Low {
-			low = append(low, listed.ID)
-		}
-	}
-	if len(low) > 0 && !n.peers.Majority(func(report *peers.Report) bool { return report.Reachable && !report.Disk.Low }) {
-		return fmt.Sprintf("the members %v have too little room on their disks", low)
-	}
-	return ""
 }

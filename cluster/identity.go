@@ -3,10 +3,11 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/raft"
@@ -26,9 +27,7 @@ func (n *Node) candidate() membership.Candidate { return *n.self.Load() }
 // introduction is what this member tells others of itself.
 func (n *Node) introduction() membership.Candidate {
 	self := n.candidate()
-	if m := n.member.Load(); m != nil {
-		self.Disputing = m.replica.Progress().Audit.Disputing && !m.replica.Fenced()
-	}
+	self.Disputing = slices.ContainsFunc(n.groups(), (*group).disputing)
 	return self
 }
 
@@ -46,6 +45,7 @@ func (n *Node) changeIdentity(change func() error) error {
 	identity, self := n.dir.Identity(), n.candidate()
 	self.Incarnation, self.Restored, self.Cluster = identity.Incarnation, identity.Restored, identity.Cluster
 	n.self.Store(&self)
+	n.catalog.Store(cmp.Or(identity.Catalog, &catalog.Catalog{}))
 	n.peers.Update()
 	if self.Roster == nil {
 		return nil
@@ -61,8 +61,10 @@ func (n *Node) changeIdentity(change func() error) error {
 
 // heard takes in what another member says of itself.
 func (n *Node) heard(other membership.Candidate) {
-	if m := n.member.Load(); m != nil && other.Disputing {
-		m.guard.Wake()
+	if other.Disputing {
+		for _, g := range n.groups() {
+			g.guard.Wake()
+		}
 	}
 	self := n.candidate()
 	if self.Founding == nil || other.Founding == nil || other.Roster == nil {
@@ -71,35 +73,10 @@ func (n *Node) heard(other membership.Candidate) {
 	listed, _ := other.Roster.ByID(self.Member)
 	switch ours := other.Founding.ClusterID() == self.Founding.ClusterID(); {
 	case ours && other.Roster.Version > self.Roster.Version:
-		n.learn(other.Roster)
+		n.learnRoster(other.Roster)
 	case !ours && listed.Address == self.Address && len(self.Roster.Members) == 1 && self.Restored == "":
 		n.stop(fmt.Errorf("this member has founded a cluster by itself, but cluster %s counts it as its member %d: "+
 			"to join that, start it on an empty directory with the others in --members", other.Founding.ClusterID(), self.Member))
-	}
-}
-
-// roster takes in the roster that the replica has applied, and returns the latest known.
-func (n *Node) roster(m *member) *membership.Roster {
-	// Until its first entry, a restored cluster's replica has the old cluster's.
-	if at := m.replica.Progress(); at.Roster != "" && at.ClusterID == m.clusterID && at.Roster != *m.learnt.Load() {
-		var roster membership.Roster
-		if json.Unmarshal([]byte(at.Roster), &roster) == nil {
-			n.learn(&roster)
-			m.learnt.Store(new(at.Roster))
-		}
-	}
-	return n.candidate().Roster
-}
-
-func (n *Node) learn(roster *membership.Roster) {
-	err := n.changeIdentity(func() error {
-		if known := n.dir.Identity().Roster; known == nil || roster.Version <= known.Version {
-			return nil
-		}
-		return n.dir.SetRoster(roster)
-	})
-	if err != nil {
-		n.stop(err)
 	}
 }
 
@@ -109,9 +86,9 @@ func (n *Node) loadBackup(ctx context.Context) error {
 	if path == "" {
 		return nil
 	}
-	state, checksum, err := replay.Backup(ctx, path, n.rebuildConfig())
+	state, checksum, err := replay.Backup(ctx, path, n.rebuildConfig(n.kinds[0], catalog.DefaultName, n.log))
 	if err == nil {
-		err = raft.WriteOrigin(n.dir.RaftDir(), raft.DefaultGroupID, state.Capture().Write)
+		err = raft.WriteOrigin(n.dir.RaftDir(), catalog.DefaultID, state.Capture().Write)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot restore the backup: %w", err)
@@ -172,21 +149,31 @@ func (n *Node) resume(ctx context.Context) error {
 	})
 }
 
-// othersSuffice reports whether the other voters are a majority, and one of them is sound.
+// othersSuffice reports whether, in each of this member's groups, the other voters are a majority, and one of them is sound.
 func (n *Node) othersSuffice(ctx context.Context) bool {
 	voters, _ := n.peers.Voters()
 	for deadline := time.Now().Add(damagePatience); voters > 1 && ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(joinCheckInterval) {
-		running, sound := 0, false
-		for listed, report := range n.peers.All() {
-			if listed.Voter && isRunning(report) {
-				running, sound = running+1, sound || !report.Fenced
-			}
-		}
-		if sound && running > voters/2 {
+		if n.canDoWithout(catalog.DefaultName, n.roster().Members) && !slices.ContainsFunc(n.catalog.Load().Groups, func(spec catalog.Group) bool {
+			return !n.canDoWithout(spec.Name, seats(n.roster(), &spec))
+		}) {
 			return true
 		}
 	}
 	return false
+}
+
+func (n *Node) canDoWithout(name string, seats []membership.Member) bool {
+	voters, running, sound, seated := 0, 0, false, false
+	for _, seat := range seats {
+		if seated = seated || seat.ID == n.config.ID; !seat.Voter {
+			continue
+		}
+		voters++
+		if report, known := n.reportOf(name, seat); known && report.reachable {
+			running, sound = running+1, sound || !report.Fenced
+		}
+	}
+	return !seated || sound && running > voters/2
 }
 
 func isRunning(report *peers.Report) bool { return report.Reachable && report.Running }

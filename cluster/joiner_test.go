@@ -5,6 +5,7 @@ import (
 
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/testnodes"
 )
 
@@ -25,7 +26,7 @@ func TestAJoinerRestartedAroundItsPromotionEndsAVoter(t *testing.T) {
 	restart()
 	testnodes.Equal(t, nodes.Listed(joiner).Voter, false)
 
-	_, err := testnodes.Admin(nodes, admin.ChangeMembers, admin.Change{Action: admin.Add, Member: uint64(joiner), Address: nodes.Addresses[joiner-1]})
+	_, err := testnodes.Admin(nodes, admin.ChangeMembers, manage.Change{Action: manage.Add, Member: uint64(joiner), Address: nodes.Addresses[joiner-1]})
 	testnodes.Equal(t, err, nil)
 	restart() // the promotion is under way
 	nodes.AwaitVoters(joiner)

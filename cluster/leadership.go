@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sync"
 	"time"
+
+	"github.com/rs/zerolog"
 )
 
 const (
@@ -12,44 +14,56 @@ const (
 	// clockPatience gives fresh readings time to arrive, as after a suspend,
 	// before a leader blames its own clock.
 	clockPatience = 1500 * time.Millisecond
+	// spreadPause spaces a group's handovers that only even out the members' work.
+	spreadPause = time.Second
+	// choicePatience is how soon a leader that an operator chose must have taken over.
+	choicePatience = 3 * time.Second
 )
 
 var errClockDoubted = errors.New("its clock is not borne out by a majority's")
 
-// leadership runs the sequencer and the leader tasks in each term that this member leads.
+// leadership runs the sequencer and the leader tasks in each term that this member leads a group.
 type leadership struct {
-	*Node
+	*group
 
-	m            *member
 	term         uint64 // the one being led, or 0
 	resign       func()
 	doubtedSince time.Time // zero while the clock is trusted
+	chosen       bool      // by an operator, for this term
+	spreadAt     time.Time // the earliest for such a handover
 }
 
-func (n *Node) followLeadership(m *member) {
+func (g *group) followLeadership() {
 	ticker := time.NewTicker(leadershipCheckInterval)
 	defer ticker.Stop()
-	l := leadership{Node: n, m: m}
+	l := leadership{group: g}
 	defer l.leadIn(0)
 	for {
 		l.review()
 		select {
-		case request := <-m.handovers:
-			request.done <- l.handOver(request.to)
-		case <-m.host.LeaderChanged():
-		case <-m.replica.Attention():
-			m.guard.Wake()
+		case request := <-g.handovers:
+			request.done <- l.handOver(request.heir)
+		case <-g.raft.LeaderChanged():
+		case <-g.replica.Attention():
+			g.guard.Wake()
 		case <-ticker.C:
-		case <-n.life.Done():
+		case <-g.life.Done():
 			return
 		}
 	}
 }
 
 func (l *leadership) review() {
-	l.roster(l.m)
-	l.announce(l.m)
-	term, unfit := l.termLed(l.m), l.unfit(l.m)
+	if l.isDefault() {
+		l.node.learnFromLog(l.member)
+	}
+	term := l.termLed()
+	if term == 0 {
+		l.doubtedSince = time.Time{}
+		l.leadIn(0)
+		return
+	}
+	unfit := l.unfit()
 	if !errors.Is(unfit, errClockDoubted) {
 		l.doubtedSince = time.Time{}
 	} else if l.doubtedSince.IsZero() {
@@ -57,15 +71,34 @@ func (l *leadership) review() {
 	}
 	if unfit == nil {
 		l.leadIn(term)
+		l.announce()
 	} else {
 		l.leadIn(0)
 	}
 	patient := !l.doubtedSince.IsZero() && time.Since(l.doubtedSince) < clockPatience
-	if term != 0 && !patient && (unfit != nil || l.reluctant() != nil) {
-		if result := l.handOver(0); result.err == nil {
+	if !patient && (unfit != nil || l.reluctant() != nil) {
+		if result := l.handOver(heir{}); result.err == nil {
 			l.review()
 		}
+	} else if to := l.betterLeader(); to != 0 && l.term != 0 {
+		l.handOver(heir{member: to})
+		l.spreadAt = time.Now().Add(5 * spreadPause)
+		l.review()
 	}
+}
+
+// betterLeader returns the member that the catalog wants to lead, if that is another and it is time.
+func (l *leadership) betterLeader() uint64 {
+	spec := l.placement()
+	if spec == nil || l.chosen || time.Now().Before(l.spreadAt) {
+		return 0
+	}
+	for seat, report := range l.others() {
+		if seat.ID == spec.Leader && seat.Voter && !seat.Leaving && report.reachable && !report.diskLow && report.Unfit == "" && report.Term == l.term {
+			return seat.ID
+		}
+	}
+	return 0
 }
 
 // leadIn ends the work of the present term, and begins that of another unless it is 0.
@@ -76,47 +109,64 @@ func (l *leadership) leadIn(term uint64) {
 	}
 	if l.term != 0 {
 		if l.resign(); l.life.Err() == nil {
-			l.log.Info().Uint64("term", l.term).Msg("no longer leading")
+			l.logLeadership().Uint64("term", l.term).Msg("no longer leading")
 		}
 	}
 	if l.term = term; term == 0 {
 		return
 	}
-	l.log.Info().Uint64("term", term).Msg("leading")
+	l.logLeadership().Uint64("term", term).Msg("leading")
+	chosenAt := l.chosenAt.Swap(nil)
+	l.chosen, l.spreadAt = chosenAt != nil && time.Since(*chosenAt) < choicePatience, time.Now().Add(spreadPause)
+	l.ledSince.Store(new(time.Now()))
+	l.announce()
 	ctx, cancel := context.WithCancel(l.life)
 	var sequencer sync.WaitGroup
-	sequencer.Go(func() { l.m.ingress.Lead(ctx, term) })
+	sequencer.Go(func() { l.ingress.Lead(ctx, term) })
 	l.resign = func() { cancel(); sequencer.Wait() }
-	l.workers.Go(func() { l.tendRoster(ctx, l.m) })
-	for _, task := range l.tasks {
-		l.workers.Go(func() { l.superviseTask(ctx, l.m, task) })
+	if l.isDefault() {
+		l.workers.Go(func() { l.node.tendRoster(ctx, l.member) })
+		l.workers.Go(func() { l.node.tendCatalog(ctx, l.member) })
+	} else {
+		l.workers.Go(func() { l.tendSeats(ctx) })
 	}
+	for _, task := range l.kind.tasks {
+		l.workers.Go(func() { l.superviseTask(ctx, task) })
+	}
+}
+
+// logLeadership keeps hundreds of groups from flooding the log at each failover.
+func (g *group) logLeadership() *zerolog.Event {
+	if g.isDefault() {
+		return g.log.Info()
+	}
+	return g.log.Debug()
 }
 
 // termLed returns the term in which this member leads, or 0. It heeds the other
 // members too, because Raft on a stalled disk never learns that it was deposed.
-func (n *Node) termLed(m *member) uint64 {
-	leader, term := m.group.Leader()
-	for _, report := range n.peers.All() {
+func (g *group) termLed() uint64 {
+	leader, term := g.raft.Leader()
+	if leader != g.replicaID {
+		return 0
+	}
+	for _, report := range g.others() {
 		if report.Term > term && report.Leader != 0 {
 			return 0
 		}
-	}
-	if leader != m.replicaID {
-		return 0
 	}
 	return term
 }
 
 // unfit says why this member must not lead, or is nil.
-func (n *Node) unfit(m *member) error {
-	_, trusted := n.readClock()
-	switch hang, unsound := m.replica.Hang(), m.replica.Unsound(); {
+func (g *group) unfit() error {
+	_, trusted := g.node.readClock()
+	switch hang, unsound := g.replica.Hang(), g.replica.Unsound(); {
 	case hang != nil:
 		return hang
 	case unsound != nil:
 		return unsound
-	case n.disk.State().Full:
+	case g.node.disk.State().Full:
 		return errors.New("its disk is full")
 	case !trusted:
 		return errClockDoubted
@@ -126,13 +176,15 @@ func (n *Node) unfit(m *member) error {
 }
 
 // reluctant says why another member had better lead, or is nil.
-func (n *Node) reluctant() error {
-	switch listed, _ := n.candidate().Roster.ByID(n.config.ID); {
-	case n.stopping.Load():
+func (g *group) reluctant() error {
+	switch leaving := g.seatOf(g.replicaID).Leaving; {
+	case g.node.stopping.Load():
 		return errors.New("it is stopping")
-	case listed.Leaving:
+	case leaving && g.isDefault():
 		return errors.New("it is leaving the cluster")
-	case n.disk.State().Low:
+	case leaving:
+		return errors.New("it is leaving the group")
+	case g.node.disk.State().Low:
 		return errors.New("its disk is nearly full")
 	default:
 		return nil

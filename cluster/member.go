@@ -3,120 +3,73 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"net"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
-	"github.com/lockstep/lockstep/ingress"
-	"github.com/lockstep/lockstep/internal/breadcrumb"
-	"github.com/lockstep/lockstep/internal/compaction"
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/conn"
-	"github.com/lockstep/lockstep/internal/divergence"
-	"github.com/lockstep/lockstep/internal/durable"
-	"github.com/lockstep/lockstep/internal/history"
-	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/raft"
-	"github.com/lockstep/lockstep/internal/rebuild"
-	"github.com/lockstep/lockstep/internal/replica"
 	"github.com/lockstep/lockstep/internal/signal"
 )
 
 // member is the parts of a node that exist once it belongs to a cluster.
 type member struct {
 	clusterID string
+	// replicaID is its own in the default group, by which Raft knows its host.
 	replicaID uint64
-
-	trail     *breadcrumb.Trail
-	replica   *replica.Replica
-	guard     *divergence.Guard
+	dir       string
 	host      *raft.Host
-	group     *raft.Group
-	ingress   *ingress.Ingress
-	compactor *compaction.Compactor
+	main      *group // the default group
 
-	stopWatchdog func()
-	handovers    chan handover
-	// changing is held from reading the roster to committing the next.
-	changing      sync.Mutex
-	rosterChanged signal.Signal
-	learnt        atomic.Pointer[string] // the last roster taken from the replica
-	clearedPanics atomic.Uint64
+	mu     sync.RWMutex
+	groups map[uint64]*group // by id; with the default one, and those still being erased
+
+	// changing is held from reading the roster or the catalog to committing the next.
+	changing sync.Mutex
+	// The last of each that was taken from the replica.
+	learntRoster, learntCatalog atomic.Pointer[string]
+	// These wake tendRoster, tendCatalog and hostGroups.
+	rosterDue, catalogDue, hostingDue signal.Signal
 }
 
-func (n *Node) rebuildConfig() rebuild.Config {
-	return rebuild.Config{NewService: n.newService, Log: n.log, Controls: machine.Controls{Skip: n.config.Skip}, ScratchDir: n.config.Dir}
-}
-
-func (n *Node) startMember(ctx context.Context) (err error) {
+func (n *Node) startMember(ctx context.Context) error {
 	n.dirMu.Lock()
 	identity, dir := n.dir.Identity(), n.dir.RaftDir()
 	n.dirMu.Unlock()
-	m := &member{clusterID: identity.ClusterID, replicaID: identity.Replica, handovers: make(chan handover), rosterChanged: signal.New()}
-	m.learnt.Store(new(""))
-	if err = n.startReplica(m, dir); err == nil {
-		err = n.startRaft(ctx, m, identity, dir)
+	m := &member{
+		clusterID: identity.ClusterID, replicaID: identity.Replica, dir: dir, groups: map[uint64]*group{},
+		rosterDue: signal.New(), catalogDue: signal.New(), hostingDue: signal.New(),
 	}
-	if err == nil {
-		err = n.wire(m, identity.Founding)
-	}
-	if err != nil {
+	m.learntRoster.Store(new(""))
+	m.learntCatalog.Store(new(""))
+	if err := n.startRaft(ctx, m, identity); err != nil {
 		_ = m.close() // the error at hand matters more
 		return err
 	}
 	// Only now are other members' messages let in, so a replica never votes
 	// before its directory says that it must remember having done so.
 	n.member.Store(m)
-	n.work(m.guard.Run)
-	n.workers.Go(func() { m.compactor.Run(n.life) })
-	n.workers.Go(func() { n.followLeadership(m) })
+	for _, g := range m.all() {
+		g.run()
+	}
+	n.work(func(ctx context.Context) error { return n.hostGroups(ctx, m) })
 	n.workers.Go(func() { n.reportHealth(m) })
 	n.workers.Go(func() { n.watchDisk(m) })
 	return nil
 }
 
-func (n *Node) startReplica(m *member, dir string) (err error) {
-	if err := durable.MakeDir(dir); err != nil {
-		return err
-	}
-	if m.trail, err = breadcrumb.Open(filepath.Join(dir, "running")); err != nil {
-		return fmt.Errorf("cannot write to the data directory: %w", err)
-	}
-	if died := m.trail.Died; died != 0 && !slices.Contains(n.config.Skip, died) {
-		if m.trail.Repeated { // the next start tries again, in case it was only slow
-			m.trail.Forgive()
-			return fmt.Errorf("the last two runs both ended inside the callback at position %d, so the service crashes or hangs there: "+
-				"see it with 'replay --until %[1]d', and get past it by starting every member with --skip %[1]d", died)
-		}
-		n.log.Warn().Uint64("position", died).Msgf("the last run ended inside the callback at position %d: "+
-			"if the service crashed or hung there it will again, and starting every member with --skip %[1]d gets past it", died)
-	}
-	config := replica.Config{Config: n.rebuildConfig(), Fail: n.stop, Applied: n.metrics.Apply.Observe}
-	config.Controls.Running = m.trail.Running()
-	if m.replica, err = replica.New(config); err != nil {
-		return err
-	}
-	// The watchdog outlives the node's life, since stopping may be what hangs.
-	ctx, cancel := context.WithCancel(context.Background())
-	var watchdog sync.WaitGroup
-	watchdog.Go(func() { m.replica.Watchdog(ctx, n.config.HangTimeout) })
-	m.stopWatchdog = func() { cancel(); watchdog.Wait() }
-	m.guard, err = divergence.NewGuard(n.guardConfig(m, filepath.Join(dir, divergence.FileName)))
-	return err
-}
-
-func (n *Node) startRaft(ctx context.Context, m *member, identity membership.Identity, dir string) (err error) {
+func (n *Node) startRaft(ctx context.Context, m *member, identity membership.Identity) (err error) {
 	m.host, err = raft.StartHost(raft.Config{
-		Dir:       dir,
+		Dir:       m.dir,
 		ClusterID: m.clusterID,
 		ReplicaID: m.replicaID,
 		Dial: func(ctx context.Context, replicaID uint64, endpoint conn.Endpoint) (net.Conn, error) {
-			return n.dialReplica(ctx, m, replicaID, endpoint)
+			return n.dialHost(ctx, m, replicaID, endpoint)
 		},
 		ElectionTimeout: n.config.ElectionTimeout,
 		Synced:          n.metrics.Sync.Observe,
@@ -126,69 +79,61 @@ func (n *Node) startRaft(ctx context.Context, m *member, identity membership.Ide
 	if err != nil {
 		return err
 	}
-	config := raft.GroupConfig{ID: raft.DefaultGroupID, State: m.replica}
-	_, config.Existing = identity.Groups[conn.DefaultGroup]
-	for _, founder := range identity.Founding.Founders {
-		config.Founders = append(config.Founders, founder.Replica)
+	founding := identity.Founding
+	spec := catalog.Group{ID: catalog.DefaultID, Name: catalog.DefaultName, ServiceVersion: founding.ServiceVersion, Restored: founding.Restored != ""}
+	for _, founder := range founding.Founders {
+		spec.Founders = append(spec.Founders, founder.Replica)
 	}
-	m.group, err = m.host.StartGroup(ctx, config)
-	switch {
-	case n.life.Err() != nil: // the replica could not load its snapshot
-		return context.Cause(n.life)
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	case err != nil || config.Existing:
+	// All groups share the log, so if the default one finds its part, no other's is missing.
+	m.main = n.newGroup(m, spec, m.replicaID)
+	if err := m.main.start(ctx, identity.Logged); err != nil {
 		return err
-	default:
-		return n.changeIdentity(func() error { return n.dir.AddGroup(conn.DefaultGroup, raft.DefaultGroupID) })
 	}
+	if !identity.Logged {
+		if err := n.changeIdentity(n.dir.SetLogged); err != nil {
+			return err
+		}
+	}
+	return n.resumeGroups(ctx, m)
 }
 
-func (n *Node) dialReplica(ctx context.Context, m *member, replicaID uint64, endpoint conn.Endpoint) (net.Conn, error) {
-	listed, ok := n.roster(m).ByReplica(replicaID)
+func (n *Node) dialHost(ctx context.Context, m *member, replicaID uint64, endpoint conn.Endpoint) (net.Conn, error) {
+	if n.member.Load() == m {
+		n.learnFromLog(m)
+	}
+	listed, ok := n.roster().ByReplica(replicaID)
 	if !ok {
 		return nil, fmt.Errorf("replica %d is not in the roster", replicaID)
-	}
-	if endpoint == conn.RaftSnapshot && !m.guard.MaySendSnapshot() {
-		return nil, errors.New("this member's snapshot may not be sound")
 	}
 	request := conn.Request{Endpoint: endpoint, ClusterID: m.clusterID, From: n.config.ID, Replica: replicaID}
 	socket, _, err := conn.Dial(ctx, n.peers.Address(listed.ID), n.credentials.Dialer(), request)
 	return socket, err
 }
 
-func (n *Node) wire(m *member, founding *membership.Founding) (err error) {
-	m.ingress = ingress.New(ingress.Config{
-		Group:          m.group,
-		Replica:        m.replica,
-		Clock:          n.readClock,
-		Committed:      n.metrics.Commit.Observe,
-		Log:            n.log,
-		ClusterID:      m.clusterID,
-		ServiceVersion: founding.ServiceVersion,
-		Restored:       founding.Restored != "",
-		Limits:         machine.Limits(n.config.Limits),
-	})
-	m.compactor = &compaction.Compactor{
-		Policy:  compaction.Policy{Floor: uint64(n.config.SnapshotAfter)},
-		Group:   m.group,
-		Replica: m.replica,
-		Others: func() (rank, members, applied uint64) {
-			all := n.candidate().Roster.Members
-			at := slices.IndexFunc(all, func(listed membership.Member) bool { return listed.ID == n.config.ID })
-			return uint64(max(at, 0)), uint64(len(all)), n.peers.LeastApplied()
-		},
-		HasRoom: func() bool { return n.disk.HasRoomFor(m.replica.Progress().Snapshot.Size) },
-		Took:    func(d time.Duration) { n.metrics.Snapshot.Observe(d) },
-		Log:     n.log,
-	}
-	if n.config.Archive != "" {
-		dir := filepath.Join(n.config.Archive, m.clusterID, fmt.Sprint("member-", n.config.ID))
-		if err = durable.MakeDir(dir); err == nil {
-			m.compactor.Archive, err = history.OpenArchive(dir)
-		}
-		if err != nil {
-			return fmt.Errorf("cannot use the archive: %w", err)
+// all returns the groups that have started here and are not yet erased, with the default one first.
+func (m *member) all() []*group {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return slices.SortedFunc(maps.Values(m.groups), func(a, b *group) int { return cmp.Compare(a.spec.ID, b.spec.ID) })
+}
+
+// serving is all without those that are being erased.
+func (m *member) serving() []*group {
+	return slices.DeleteFunc(m.all(), func(g *group) bool { return g.retired.Load() })
+}
+
+// group returns nil unless this member has a replica of it.
+func (m *member) group(id uint64) *group {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return m.groups[id]
+}
+
+// hang says which of the member's services hangs, or is nil.
+func (m *member) hang() error {
+	for _, g := range m.all() {
+		if hang := g.replica.Hang(); hang != nil {
+			return g.named(hang)
 		}
 	}
 	return nil
@@ -199,25 +144,8 @@ func (m *member) close() (err error) {
 	if m.host != nil {
 		err = m.host.Close()
 	}
-	if m.replica != nil {
-		m.replica.Close() // no callback runs after this
-		m.stopWatchdog()
-	}
-	if m.trail != nil {
-		err = cmp.Or(err, m.trail.Close())
+	for _, g := range m.all() {
+		err = cmp.Or(err, g.close())
 	}
 	return err
-}
-
-// leader returns the member that this one believes to lead, or 0, and the term.
-func (n *Node) leader(m *member) (memberID, term uint64) {
-	replicaID, term := m.group.Leader()
-	listed, _ := n.candidate().Roster.ByReplica(replicaID)
-	// A non-voter has no election timeout, so Raft never tells it that its leader has gone.
-	if _, voter := n.peers.Voters(); !voter {
-		if report := n.peers.Report(listed.ID); !report.Reachable || report.Term >= term && report.Leader != listed.ID {
-			return 0, term
-		}
-	}
-	return listed.ID, term
 }

@@ -1,5 +1,5 @@
-// Package cluster runs a node: one member of a Lockstep cluster, around one
-// replica of a service. Most programs reach it through package cli.
+// Package cluster runs a node: one member of a Lockstep cluster, around its
+// replica of a service, and of any other groups that are placed on it. Most programs reach it through package cli.
 package cluster
 
 import (
@@ -13,11 +13,13 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/lockstep/lockstep/internal/access"
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/disk"
 	"github.com/lockstep/lockstep/internal/durable"
 	"github.com/lockstep/lockstep/internal/gateway"
-	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/metrics"
 	"github.com/lockstep/lockstep/internal/peers"
@@ -42,11 +44,10 @@ func WithDivergenceHandler(handle func(report string)) Option {
 
 // Node is a running member.
 type Node struct {
-	config     Config
-	log        zerolog.Logger
-	newService func() service.ClusteredService
+	config Config
+	log    zerolog.Logger
 
-	tasks        []LeaderTask
+	kinds        []*kind // the main one first
 	mounts       []func(route.Router)
 	checkToken   TokenCheck
 	onDivergence func(string)
@@ -59,9 +60,10 @@ type Node struct {
 	disk        *disk.Watcher
 	metrics     *metrics.Set
 
-	dirMu sync.Mutex // guards dir, and changes of self
-	dir   *membership.Directory
-	self  atomic.Pointer[membership.Candidate]
+	dirMu   sync.Mutex // guards dir, and changes of self and catalog
+	dir     *membership.Directory
+	self    atomic.Pointer[membership.Candidate]
+	catalog atomic.Pointer[catalog.Catalog] // the directory's
 
 	member  atomic.Pointer[member] // nil until Raft is running
 	waiting atomic.Pointer[string] // why it is not
@@ -88,7 +90,9 @@ func Start(ctx context.Context, config Config, newService func() service.Cluster
 	if err != nil {
 		return nil, err
 	}
-	n := &Node{config: config, log: config.Log.With().Uint64("member", config.ID).Logger(), newService: newService, staleReader: make(chan struct{}, 1), done: make(chan struct{})}
+	n := &Node{config: config, log: config.Log.With().Uint64("member", config.ID).Logger(), staleReader: make(chan struct{}, 1), done: make(chan struct{})}
+	n.kinds = []*kind{{newService: func(string) service.ClusteredService { return newService() }}}
+	n.catalog.Store(&catalog.Catalog{})
 	for _, option := range options {
 		option(n)
 	}
@@ -104,7 +108,7 @@ func Start(ctx context.Context, config Config, newService func() service.Cluster
 }
 
 func (n *Node) start(ctx context.Context) error {
-	probe, err := machine.New(n.newService(), n.log)
+	kinds, err := n.checkKinds()
 	if err != nil {
 		return err
 	}
@@ -129,7 +133,8 @@ func (n *Node) start(ctx context.Context) error {
 		return err
 	}
 	self := membership.Candidate{Member: n.config.ID, Address: n.config.Members[n.config.ID], Members: n.config.memberIDs()}
-	self.MinVersion, self.MaxVersion = probe.Versions()
+	self.MinVersion, self.MaxVersion, self.Kinds = kinds[""].Min, kinds[""].Max, kinds
+	delete(kinds, "")
 	n.self.Store(&self)
 	n.rpc, n.metrics = rpc.NewClient(n.credentials.Dialer()), metrics.New(n.reading)
 	n.disk = disk.NewWatcher(n.config.Dir, n.config.MinFreeDisk)
@@ -150,6 +155,14 @@ func (n *Node) start(ctx context.Context) error {
 	return nil
 }
 
+// groups returns those that this member serves, with the default one first.
+func (n *Node) groups() []*group {
+	if m := n.member.Load(); m != nil {
+		return m.serving()
+	}
+	return nil
+}
+
 // work runs a job that stops the node if it fails.
 func (n *Node) work(job func(context.Context) error) {
 	n.workers.Go(func() {
@@ -165,9 +178,13 @@ func (n *Node) Close() error {
 	n.leave.Do(func() {
 		n.stopping.Store(true)
 		n.gateway.Drain(n.life)
-		if m := n.member.Load(); m != nil && n.termLed(m) != 0 {
-			_, _ = n.requestHandover(n.life, m, 0) // if nobody can take over, there is an election
+		var handovers sync.WaitGroup
+		for _, g := range n.groups() {
+			if g.termLed() != 0 {
+				handovers.Go(func() { _, _ = g.requestHandover(n.life, heir{}) }) // if nobody can take over, there is an election
+			}
 		}
+		handovers.Wait()
 		n.stop(errClosed)
 	})
 	<-n.done
@@ -201,9 +218,11 @@ func (n *Node) shutDown() {
 			n.err = cmp.Or(n.err, err)
 			return
 		case <-time.After(hangCheckInterval):
-			if m := n.member.Load(); m != nil && m.replica.Hang() != nil {
-				n.err = cmp.Or(n.err, fmt.Errorf("stopped without a snapshot: %w", m.replica.Hang()))
-				return
+			if m := n.member.Load(); m != nil {
+				if hang := m.hang(); hang != nil {
+					n.err = cmp.Or(n.err, fmt.Errorf("stopped without a snapshot: %w", hang))
+					return
+				}
 			}
 		}
 	}
@@ -222,9 +241,14 @@ func (n *Node) release(takeSnapshot bool) (err error) {
 	}
 	n.workers.Wait()
 	if m := n.member.Load(); m != nil {
-		if takeSnapshot {
-			_ = m.compactor.Take() // a failure is logged, and the log still holds everything
+		var snapshots errgroup.Group
+		snapshots.SetLimit(groupsAtOnce)
+		for _, g := range m.all() {
+			if g.workers.Wait(); takeSnapshot && (g.isDefault() || g.seated() && !g.seatOf(g.replicaID).Leaving) {
+				snapshots.Go(g.compactor.Take)
+			}
 		}
+		_ = snapshots.Wait() // a failure is logged, and the log still holds everything
 		err = m.close()
 	}
 	if n.rpc != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/rpc"
 	"github.com/lockstep/lockstep/internal/testnodes"
 )
@@ -26,7 +27,7 @@ func TestAWipedSoleFounderNeverRunsASecondCluster(t *testing.T) {
 	caller := rpc.NewClient(nil)
 	defer caller.Close()
 	for id := 2; id <= 3; id++ {
-		_, err := admin.ChangeMembers.Call(nodes.Ctx, caller, nodes.Addresses[0], admin.Change{Action: admin.Add, Member: uint64(id), Address: nodes.Addresses[id-1]})
+		_, err := admin.ChangeMembers.Call(nodes.Ctx, caller, nodes.Addresses[0], manage.Change{Action: manage.Add, Member: uint64(id), Address: nodes.Addresses[id-1]})
 		testnodes.Equal(t, err, nil)
 	}
 	nodes.Start(2, 3)

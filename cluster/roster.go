@@ -5,14 +5,16 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/lockstep/lockstep/codec/wire/fb"
-	"github.com/lockstep/lockstep/ingress"
-	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/raft"
+	"github.com/lockstep/lockstep/internal/rpc"
 )
 
 const rosterCheckInterval = 250 * time.Millisecond
@@ -21,8 +23,8 @@ const rosterCheckInterval = 250 * time.Millisecond
 func (n *Node) tendRoster(ctx context.Context, m *member) {
 	var votes map[uint64]bool // as last read, which is enough to know that nothing is due
 	for {
-		for m.ingress.Leading() && ctx.Err() == nil && (votes == nil || len(n.roster(m).Plan(votes, n.peers.See)) > 0) {
-			replicas, err := m.group.Replicas(ctx)
+		for m.main.ingress.Leading() && ctx.Err() == nil && (votes == nil || len(n.roster().Plan(votes, n.see)) > 0) {
+			replicas, err := m.main.raft.Replicas(ctx)
 			if votes = replicas.Votes; err != nil || !n.takeStep(ctx, m, replicas) {
 				break
 			}
@@ -30,21 +32,28 @@ func (n *Node) tendRoster(ctx context.Context, m *member) {
 		}
 		select {
 		case <-time.After(rosterCheckInterval):
-		case <-m.rosterChanged:
+		case <-m.rosterDue:
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
+func (n *Node) see(listed membership.Member) membership.Sight {
+	sight := n.peers.See(listed)
+	sight.Hosting = listed.Leaving && n.catalog.Load().Seats(listed.Replica)
+	return sight
+}
+
 // takeStep reports whether it changed anything. The roster is read after replicas
 // was, so it knows of every replica there even if this member has been deposed.
 func (n *Node) takeStep(ctx context.Context, m *member, replicas raft.Replicas) bool {
-	roster := n.roster(m)
-	if m.replica.Unsound() != nil {
+	n.learnFromLog(m)
+	roster := n.roster()
+	if m.main.replica.Unsound() != nil {
 		return false
 	}
-	for _, step := range roster.Plan(replicas.Votes, n.peers.See) {
+	for _, step := range roster.Plan(replicas.Votes, n.see) {
 		var err error
 		switch {
 		case step.Roster != nil:
@@ -55,16 +64,16 @@ func (n *Node) takeStep(ctx context.Context, m *member, replicas raft.Replicas) 
 				return step.Roster, nil
 			})
 		case step.Add != 0:
-			err = m.group.Add(ctx, replicas, step.Add)
+			err = m.main.raft.Add(ctx, replicas, step.Add)
 		case step.Promote != 0:
 			joiner, _ := roster.ByReplica(step.Promote)
-			if err = n.awaitCaughtUp(ctx, joiner, false); err == nil {
-				err = m.group.Promote(ctx, replicas, step.Promote)
+			if err = n.awaitCaughtUp(ctx, joiner, catchUpRequest{Group: catalog.DefaultID}); err == nil {
+				err = m.main.raft.Promote(ctx, replicas, step.Promote)
 			}
 		case step.Remove == m.replicaID:
 			err = errors.New("the next leader removes this one")
 		default:
-			err = m.group.Remove(ctx, replicas, step.Remove)
+			err = m.main.raft.Remove(ctx, replicas, step.Remove)
 		}
 		if err == nil {
 			return true
@@ -79,8 +88,9 @@ func (n *Node) changeRoster(m *member, change func(*membership.Roster) (*members
 	m.changing.Lock()
 	defer m.changing.Unlock()
 	var next *membership.Roster
-	err := m.ingress.Decide(func() (*fb.CommandT, error) {
-		now := n.roster(m)
+	err := m.main.ingress.Decide(func() (*fb.CommandT, error) {
+		n.learnFromLog(m)
+		now := n.roster()
 		var err error
 		if next, err = change(now); err != nil || next == now {
 			return nil, err
@@ -91,37 +101,38 @@ func (n *Node) changeRoster(m *member, change func(*membership.Roster) (*members
 	if err != nil {
 		return nil, err
 	}
-	n.roster(m)
-	n.announce(m)
+	n.learnFromLog(m)
+	m.main.announce()
 	n.peers.Hurry()
 	return next, nil
 }
 
-func (n *Node) changeMembers(ctx context.Context, m *member, change admin.Change) (_ *membership.Roster, err error) {
-	if !m.ingress.Leading() {
-		return nil, ingress.ErrNotLeading
-	}
-	if change.Action != admin.Remove {
+func (n *Node) changeMembers(ctx context.Context, main *group, change manage.Change) (roster *membership.Roster, err error) {
+	if change.Action != manage.Remove {
 		if change.Address, err = conn.CleanReachable(change.Address); err != nil {
 			return nil, err
 		}
 	}
 	n.peers.Refresh(ctx)
-	defer m.rosterChanged.Notify()
-	return n.changeRoster(m, func(r *membership.Roster) (*membership.Roster, error) {
+	defer main.member.rosterDue.Notify()
+	roster, err = n.changeRoster(main.member, func(r *membership.Roster) (*membership.Roster, error) {
 		switch change.Action {
-		case admin.Add:
+		case manage.Add:
 			return r.Add(change.Member, change.Address, change.Standby)
-		case admin.Remove:
+		case manage.Remove:
 			return r.Remove(change.Member, func(listed membership.Member) bool { return n.peers.See(listed).Up(listed) })
-		case admin.Replace:
+		case manage.Replace:
 			return r.Replace(change.Old, change.Member, change.Address)
-		case admin.Move:
+		case manage.Move:
 			return r.Move(change.Member, change.Address)
 		default:
 			return nil, fmt.Errorf("%.40q is not add, remove, replace or move", change.Action)
 		}
 	})
+	if errors.Is(err, membership.ErrNoMember) {
+		err = rpc.Errorf(http.StatusGone, "%v", err)
+	}
+	return roster, err
 }
 
 // addresses returns where clients may find each member.
@@ -136,9 +147,4 @@ func (n *Node) addresses() (addresses []string) {
 		addresses = append(addresses, n.config.Members[id])
 	}
 	return addresses
-}
-
-// announce keeps the clients' picture of the cluster fresh.
-func (n *Node) announce(m *member) {
-	m.ingress.Announce(fb.NoticeT{Members: n.addresses(), Refusing: n.diskRefusal()})
 }

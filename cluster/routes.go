@@ -2,11 +2,13 @@ package cluster
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net"
 	"net/http"
 
 	"github.com/lockstep/lockstep/internal/access"
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/internal/metrics"
@@ -18,6 +20,7 @@ func (n *Node) routes() http.Handler {
 	members := http.NewServeMux()
 	members.Handle(peers.Exchange.Serve(n.serveExchange))
 	members.Handle(catchUp.Serve(n.serveCatchUp))
+	members.Handle(forCluster(n, recordFact, n.record))
 	members.HandleFunc("POST "+statePath, n.serveState)
 	status := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { rpc.Reply(w, n.status()) })
 
@@ -47,69 +50,81 @@ func (n *Node) serveUpgrade(w http.ResponseWriter, r *http.Request) {
 		rpc.Fail(w, err)
 		return
 	}
+	caller := machine.Caller{Name: principal}
 	if request.From != 0 {
-		principal = request.Principal
+		caller = machine.Caller{Name: request.Principal, LeaderTask: request.LeaderTask}
 	}
+	var s subject
 	m := n.member.Load()
-	greeting := n.greeting(m)
 	if refusal == nil {
-		refusal = n.vet(m, request)
+		s, refusal = n.vet(r.Context(), m, request)
+	}
+	greeting := conn.Greeting{Members: n.addresses(), Leader: n.peers.Address(s.leader)}
+	if m != nil {
+		greeting.ClusterID = m.clusterID
+	}
+	if s.spec != nil {
+		greeting.GroupID = s.spec.ID
 	}
 	if refusal == nil {
-		refusal = n.port.upgrade(w, greeting, isRaft(request.Endpoint), func(socket net.Conn) {
-			m.serve(request.Endpoint, socket, machine.Caller{Name: principal})
-		})
+		refusal = n.port.upgrade(w, greeting, isRaft(request.Endpoint), func(socket net.Conn) { s.here.serve(request.Endpoint, socket, caller) })
 	}
 	if refusal != nil {
 		conn.Refuse(w, greeting, refusal)
 	}
 }
 
-func (n *Node) greeting(m *member) conn.Greeting {
-	greeting := conn.Greeting{Members: n.addresses()}
-	if m != nil {
-		leader, _ := n.leader(m)
-		greeting.ClusterID, greeting.Leader = m.clusterID, n.peers.Address(leader)
-	}
-	return greeting
-}
-
-func (n *Node) vet(m *member, request conn.Request) *conn.Refusal {
+// vet finds the group that a connection is for, and says why this member does not take it, if it does not.
+func (n *Node) vet(ctx context.Context, m *member, request conn.Request) (subject, *conn.Refusal) {
 	switch {
 	case m == nil:
 		_, err := n.running()
-		return conn.Refusef(conn.StatusNotReady, "%v", cmp.Or(err, errors.New("the member is starting")))
+		return subject{}, conn.Refusef(conn.StatusNotReady, "%v", cmp.Or(err, errors.New("the member is starting")))
 	case request.ClusterID != m.clusterID && (request.ClusterID != "" || isRaft(request.Endpoint)):
-		return conn.Refusef(conn.StatusOtherCluster, "this member belongs to cluster %s, not %.40q: check the address", m.clusterID, request.ClusterID)
-	case request.Group != conn.DefaultGroup:
-		return conn.Refusef(conn.StatusNoGroup, "the cluster has no group %.40q", request.Group)
+		return subject{}, conn.Refusef(conn.StatusOtherCluster, "this member belongs to cluster %s, not %.40q: check the address", m.clusterID, request.ClusterID)
 	case isRaft(request.Endpoint) && request.Replica != m.replicaID:
-		return conn.Refusef(conn.StatusNotReady, "this is replica %d, not %d", m.replicaID, request.Replica)
-	case request.Endpoint == conn.Session && !m.ingress.Leading() && n.tooFewHaveRoom():
-		return conn.Refusef(conn.StatusDiskFull, "%s", n.diskRefusal())
-	case (request.Endpoint == conn.Session || request.Endpoint == conn.Query) && !m.ingress.Leading():
-		return n.notLeading(m)
-	case request.Endpoint == conn.StaleQuery && (m.replica.Unsound() != nil || m.replica.Hang() != nil):
-		return conn.Refusef(conn.StatusNotReady, "member %d answers nothing: %v", n.config.ID, n.unfit(m))
+		return subject{}, conn.Refusef(conn.StatusNotReady, "this is replica %d, not %d", m.replicaID, request.Replica)
+	}
+	s, err := n.subjectNamed(ctx, m, request.Group, request.GroupID)
+	switch g := s.here; {
+	case rpc.StatusOf(err) == http.StatusGone:
+		return s, conn.Refusef(conn.StatusNoGroup, "%v", err)
+	case err != nil:
+		return s, conn.Refusef(conn.StatusNotReady, "%v", err)
+	case g == nil && request.Endpoint == conn.StaleQuery:
+		return s, conn.Refusef(conn.StatusNotReady, "member %d has no replica of the group %s", n.config.ID, s.spec.Name)
+	case g == nil:
+		return s, n.notLeading(s)
+	case request.Endpoint == conn.Session && !g.ingress.Leading() && g.tooFewHaveRoom():
+		return s, conn.Refusef(conn.StatusDiskFull, "%s", g.diskRefusal())
+	case (request.Endpoint == conn.Session || request.Endpoint == conn.Query) && !g.ingress.Leading():
+		return s, n.notLeading(s)
+	case request.Endpoint == conn.StaleQuery && (g.replica.Unsound() != nil || g.replica.Hang() != nil):
+		return s, conn.Refusef(conn.StatusNotReady, "member %d answers nothing: %v", n.config.ID, g.unfit())
 	default:
-		return nil
+		return s, nil
 	}
 }
 
-func (n *Node) notLeading(m *member) *conn.Refusal {
-	leader, _ := n.leader(m)
-	if unfit := n.unfit(m); leader == n.config.ID && unfit != nil {
-		return conn.Refusef(conn.StatusNotLeader, "member %d was elected but cannot lead: %v", leader, unfit)
+func (n *Node) notLeading(s subject) *conn.Refusal {
+	if s.leader == n.config.ID && s.here != nil {
+		if unfit := s.here.unfit(); unfit != nil {
+			return conn.Refusef(conn.StatusNotLeader, "member %d was elected but cannot lead: %v", s.leader, unfit)
+		}
 	}
-	if leader != 0 && leader != n.config.ID {
-		return conn.Refusef(conn.StatusNotLeader, "member %d leads, at %s%s", leader, n.peers.Address(leader), n.whyLeaderWaits(leader))
+	if s.leader != 0 && s.leader != n.config.ID {
+		return conn.Refusef(conn.StatusNotLeader, "member %d leads, at %s%s", s.leader, n.peers.Address(s.leader), n.whyLeaderWaits(s))
 	}
 	return conn.Refusef(conn.StatusNotLeader, "there is no leader yet; one needs a majority of the members, with clocks that agree")
 }
 
-func (n *Node) whyLeaderWaits(leader uint64) string {
-	if report := n.peers.Report(leader); report.Reachable && report.Unfit != "" {
-		return ", but " + report.Unfit
+func (n *Node) whyLeaderWaits(s subject) string {
+	name := catalog.DefaultName
+	if s.spec != nil {
+		name = s.spec.Name
+	}
+	if report := n.peers.Report(s.leader); report.Reachable && report.Group(name).Unfit != "" {
+		return ", but " + report.Group(name).Unfit
 	}
 	return ""
 }
@@ -118,15 +133,15 @@ func isRaft(endpoint conn.Endpoint) bool {
 	return endpoint == conn.RaftMessages || endpoint == conn.RaftSnapshot
 }
 
-func (m *member) serve(endpoint conn.Endpoint, socket net.Conn, caller machine.Caller) {
+func (g *group) serve(endpoint conn.Endpoint, socket net.Conn, caller machine.Caller) {
 	switch endpoint {
 	case conn.Session:
-		m.ingress.ServeSession(socket, caller)
+		g.ingress.ServeSession(socket, caller)
 	case conn.Query:
-		m.ingress.ServeQueries(socket, caller)
+		g.ingress.ServeQueries(socket, caller)
 	case conn.StaleQuery:
-		m.ingress.ServeStaleQueries(socket, caller)
+		g.ingress.ServeStaleQueries(socket, caller)
 	case conn.RaftMessages, conn.RaftSnapshot:
-		m.host.Serve(endpoint, socket)
+		g.member.host.Serve(endpoint, socket)
 	}
 }

@@ -4,9 +4,14 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/metrics"
 	"github.com/lockstep/lockstep/internal/peers"
@@ -29,14 +34,27 @@ func (n *Node) status() peers.Status {
 		}
 		return s
 	}
-	s.Fenced, s.Hung = m.replica.Fenced(), m.replica.Hang() != nil
-	p := m.replica.Progress()
-	s.Running, s.Applied, s.Position, s.LogBytes, s.Audit = true, p.Index, p.Position, p.LogBytes, p.Audit
-	s.Version, s.Sessions, s.Timers, s.Suspended, s.Undone = p.Version, p.Sessions, p.Timers, p.Suspended, p.LeftOut
-	s.SnapshotPosition, s.SnapshotSize = p.Snapshot.Position, p.Snapshot.Size
-	s.Leader, s.Term = n.leader(m)
-	s.Incident, s.Verified, s.Commits, s.Alarms = m.guard.Incident(), m.replica.Verified(), n.metrics.Commit.Buckets(), n.alarms(m)
-	if unfit := n.unfit(m); unfit != nil {
+	s.Commits, s.Alarms, s.Groups = n.metrics.Commit.Buckets(), n.alarms(m), map[string]*peers.GroupStatus{}
+	for _, g := range m.serving() {
+		if g.isDefault() {
+			s.GroupStatus = *g.status()
+		} else if g.seated() {
+			s.Groups[g.spec.Name] = g.status()
+		}
+	}
+	return s
+}
+
+func (g *group) status() *peers.GroupStatus {
+	p := g.replica.Progress()
+	s := &peers.GroupStatus{
+		Running: true, Replica: g.replicaID, Applied: p.Index, Position: p.Position, LogBytes: p.LogBytes,
+		Version: p.Version, Sessions: p.Sessions, Timers: p.Timers, Suspended: p.Suspended, Undone: p.LeftOut,
+		SnapshotPosition: p.Snapshot.Position, SnapshotSize: p.Snapshot.Size,
+		Hung: g.replica.Hang() != nil, Fenced: g.replica.Fenced(), Audit: p.Audit, Incident: g.guard.Incident(), Verified: g.replica.Verified(),
+	}
+	s.Leader, s.Term = g.leader()
+	if unfit := g.unfit(); unfit != nil {
 		s.Unfit = unfit.Error()
 	}
 	return s
@@ -55,23 +73,46 @@ func (n *Node) reading() metrics.Reading {
 	return r
 }
 
-// clusterStatus asks every member now.
-func (n *Node) clusterStatus(ctx context.Context, _ rpc.None) (admin.Cluster, error) {
+// serveClusterStatus answers for the default group even before the member has a cluster.
+func (n *Node) serveClusterStatus(w http.ResponseWriter, r *http.Request) {
+	var s subject
+	if r.URL.Query().Get(manage.GroupQuery) != "" {
+		var err error
+		if s, err = n.subjectOf(r); err != nil {
+			rpc.Fail(w, err)
+			return
+		}
+	}
+	rpc.Reply(w, n.clusterStatus(r.Context(), s.spec))
+}
+
+// clusterStatus asks every member now. Given a group it lists that one's replicas, each with its status in place of the default group's.
+func (n *Node) clusterStatus(ctx context.Context, spec *catalog.Group) admin.Cluster {
 	n.peers.Refresh(ctx)
 	self := n.status()
 	cluster := admin.Cluster{ClusterID: self.ClusterID, Answering: self.Member, Leader: self.Leader}
-	roster := cmp.Or(self.Roster, membership.Unfounded(n.config.Members))
-	furthest := self.Applied
-	for _, listed := range roster.Members {
+	listing := cmp.Or(self.Roster, membership.Unfounded(n.config.Members)).Members
+	if spec != nil {
+		listing, cluster.Group, cluster.Leader = seats(self.Roster, spec), spec.Name, n.leaderOf(n.member.Load(), spec)
+		slices.SortFunc(listing, func(a, b membership.Member) int { return cmp.Compare(a.ID, b.ID) })
+	}
+	var furthest uint64
+	for _, listed := range listing {
 		row := admin.Member{ID: listed.ID, Address: n.peers.Address(listed.ID), Role: listed.Role(), Replaces: listed.Replaces}
 		if report := n.peers.Report(listed.ID); listed.ID == self.Member {
-			row.Status = &self
+			row.Status = new(self)
 		} else if report.Reachable && report.Member == listed.ID && (report.ClusterID == self.ClusterID || report.ClusterID == "" || self.ClusterID == "") {
-			row.Status, furthest = &report.Status, max(furthest, report.Applied)
+			row.Status = new(report.Status)
+		}
+		if row.Status != nil && spec != nil {
+			row.Status.GroupStatus, row.Status.Groups = *row.Status.Group(spec.Name), nil
+		}
+		if row.Status != nil {
+			furthest = max(furthest, row.Status.Applied)
 		}
 		if row.Status != nil && !row.Status.Running && !listed.Leaving {
 			row.Role = "joining"
-		} else if listed.ID == self.Leader && !listed.Leaving {
+		} else if listed.ID == cluster.Leader && !listed.Leaving {
 			row.Role = "leader"
 		}
 		cluster.Members = append(cluster.Members, row)
@@ -81,36 +122,47 @@ func (n *Node) clusterStatus(ctx context.Context, _ rpc.None) (admin.Cluster, er
 			cluster.Members[i].Lag = furthest - row.Status.Applied
 		}
 	}
-	return cluster, nil
+	return cluster
 }
 
 // serveHealth fails only for what a restart might mend.
 func (n *Node) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	if m := n.member.Load(); m != nil && m.replica.Hang() != nil {
+	if m := n.member.Load(); m != nil && m.hang() != nil {
 		http.Error(w, "the service hangs", http.StatusServiceUnavailable)
 		return
 	}
 	http.Error(w, "ok", http.StatusOK)
 }
 
-// serveReadiness passes when the member is sound and has caught up with a leader,
+// serveReadiness passes when the member is sound and has caught up with the leader of each of its groups,
 // which is when the next one may be restarted.
 func (n *Node) serveReadiness(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
 	defer cancel()
 	refuse := func(reason string) { http.Error(w, reason, http.StatusServiceUnavailable) }
 	switch m := n.member.Load(); {
-	case m == nil || n.joining():
+	case m == nil || n.joining() || len(n.unstarted(m)) > 0:
 		refuse("joining")
 	case n.stopping.Load():
 		refuse("stopping")
-	case m.group.CatchUp(ctx) != nil:
+	case m.catchUp(ctx) != nil:
 		refuse("not caught up with a leader")
-	case n.unfit(m) != nil:
+	case slices.ContainsFunc(m.serving(), func(g *group) bool { return g.unfit() != nil }):
 		refuse("not sound")
 	default:
 		http.Error(w, "ok", http.StatusOK)
 	}
+}
+
+// catchUp leaves out the groups that the member is joining or leaving, which do not count on it.
+func (m *member) catchUp(ctx context.Context) error {
+	var reads errgroup.Group
+	for _, g := range m.serving() {
+		if seat := g.seatOf(g.replicaID); g.isDefault() || seat.Voter && !seat.Leaving {
+			reads.Go(func() error { return g.raft.CatchUp(ctx) })
+		}
+	}
+	return reads.Wait()
 }
 
 func (n *Node) joining() bool {

@@ -20,44 +20,48 @@ const (
 
 // LeaderTask is where a service's I/O lives. It learns of work through c, by
 // watching or querying, and reports back by calling. The service can tell it
-// from other callers by IsLeaderTask.
+// from other callers by IsLeaderTask, and so can those of the other groups that it
+// reaches by [client.Client.Group]. Such a session ends when that group's leader changes.
 //
 // It must return when ctx ends, which is when its node stops leading. If it
 // panics or returns an error before that, it is started again a second later,
 // with a new client. Two may briefly overlap, so its effects must be safe to repeat.
 type LeaderTask func(ctx context.Context, c *client.Client) error
 
-// WithLeaderTask runs task while this node leads. It may be given several times.
+// WithLeaderTask runs task for each group of the main service that this node leads.
+// It may be given several times.
 func WithLeaderTask(task LeaderTask) Option {
-	return func(n *Node) { n.tasks = append(n.tasks, task) }
+	return func(n *Node) { n.kinds[0].tasks = append(n.kinds[0].tasks, task) }
 }
 
-func (n *Node) superviseTask(ctx context.Context, m *member, task LeaderTask) {
+func (g *group) superviseTask(ctx context.Context, task LeaderTask) {
 	for {
-		err := n.runTask(ctx, m, task)
+		err := g.runTask(ctx, task)
 		if err == nil || ctx.Err() != nil {
 			return
 		}
 		select {
 		case <-time.After(taskRestartPause):
-			n.log.Error().Err(err).Msg("a leader task failed and is starting again")
+			g.log.Error().Err(err).Msg("a leader task failed and is starting again")
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (n *Node) runTask(ctx context.Context, m *member, task LeaderTask) (err error) {
+func (g *group) runTask(ctx context.Context, task LeaderTask) (err error) {
 	// Otherwise a bug in a task would end one leader's process after another.
 	defer func() {
 		if value := recover(); value != nil {
-			n.log.Error().Bytes("stack", debug.Stack()).Msgf("a leader task panicked: %v", value)
+			g.log.Error().Bytes("stack", debug.Stack()).Msgf("a leader task panicked: %v", value)
 			err = fmt.Errorf("panic: %v", value)
 		}
 	}()
-	c, err := client.Dial(ctx, []string{n.config.Members[n.config.ID]}, client.WithEvents(), client.WithClusterID(m.clusterID),
+	n := g.node
+	c, err := client.Dial(ctx, []string{n.peers.Address(n.config.ID)}, client.WithEvents(), client.WithClusterID(g.member.clusterID), client.WithGroup(g.spec.Name),
 		func(o *dial.Options) {
-			o.Local = func(endpoint conn.Endpoint) (net.Conn, error) { return m.connectLocally(ctx, endpoint) }
+			o.TLS, o.From, o.LeaderTask = n.credentials.Dialer(), n.config.ID, true // for its other groups
+			o.Local = func(endpoint conn.Endpoint) (net.Conn, error) { return g.connectLocally(ctx, endpoint) }
 		})
 	if err != nil {
 		return err
@@ -66,15 +70,15 @@ func (n *Node) runTask(ctx context.Context, m *member, task LeaderTask) (err err
 	return task(ctx, c)
 }
 
-// connectLocally is the only way to be a leader task, and does not pass the port.
-func (m *member) connectLocally(ctx context.Context, endpoint conn.Endpoint) (net.Conn, error) {
-	for !m.ingress.Leading() && ctx.Err() == nil {
+// connectLocally does not pass the port.
+func (g *group) connectLocally(ctx context.Context, endpoint conn.Endpoint) (net.Conn, error) {
+	for !g.ingress.Leading() && ctx.Err() == nil {
 		time.Sleep(localRetryPause)
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
 	ours, theirs := net.Pipe()
-	go m.serve(endpoint, ours, machine.Caller{LeaderTask: true})
+	go g.serve(endpoint, ours, machine.Caller{LeaderTask: true})
 	return theirs, nil
 }

@@ -40,6 +40,9 @@ type Config struct {
 	Replica *replica.Replica
 	// Clock returns the time, and whether it may be stamped on an entry.
 	Clock func() (now time.Time, trusted bool)
+	// AwaitReplicas returns once the replicas that a client waits for have all that has been
+	// applied here. Its error is for the client, unless ctx has ended.
+	AwaitReplicas func(ctx context.Context, wait *fb.QueriesT) error
 	// Committed is told how long each entry took, from proposed to applied.
 	Committed func(time.Duration)
 	Log       zerolog.Logger
@@ -140,7 +143,7 @@ func (in *Ingress) Decide(decide func() (*fb.CommandT, error)) error {
 
 // Announce tells clients of the members, and holds their messages back while it gives a reason to.
 func (in *Ingress) Announce(notice fb.NoticeT) {
-	if old := in.notice.Swap(&notice); old.Refusing == notice.Refusing && slices.Equal(old.Members, notice.Members) {
+	if old := in.notice.Swap(&notice); old.Refusing == notice.Refusing && old.Voters == notice.Voters && old.Live == notice.Live && slices.Equal(old.Members, notice.Members) {
 		return
 	}
 	if e := in.current.Load(); e != nil {

@@ -24,7 +24,7 @@ func (in *Ingress) ServeQueries(socket net.Conn, caller machine.Caller) {
 	defer c.Close()
 	if e := in.current.Load(); e != nil {
 		defer context.AfterFunc(e.ctx, c.Close)()
-		refuse(c, in.serveQueries(c, caller, e.catchUp))
+		refuse(c, in.serveQueries(c, caller, e))
 	}
 }
 
@@ -32,7 +32,7 @@ func (in *Ingress) ServeQueries(socket net.Conn, caller machine.Caller) {
 func (in *Ingress) ServeStaleQueries(socket net.Conn, caller machine.Caller) {
 	c := conn.New(socket, in.queryLimits())
 	defer c.Close()
-	refuse(c, in.serveQueries(c, caller, func() error { return nil }))
+	refuse(c, in.serveQueries(c, caller, nil))
 }
 
 // queryLimits allows a batch whose last query is of the largest size: the log's
@@ -41,22 +41,58 @@ func (in *Ingress) queryLimits() conn.Limits {
 	return connLimits(2*wire.MaxChunkSize + int(max(in.config.Limits.MaxMessageSize, in.config.Replica.Progress().MaxMessageSize)))
 }
 
-func (in *Ingress) serveQueries(c *conn.Conn, caller machine.Caller, catchUp func() error) error {
+// serveQueries gives stale answers if e is nil.
+func (in *Ingress) serveQueries(c *conn.Conn, caller machine.Caller, e *epoch) error {
 	for {
 		header, queries, err := c.Read()
+		switch asked, ok := header.(*fb.QueriesT); {
+		case err != nil:
+		case !ok || e == nil && asked.Wait != fb.WaitNone:
+			err = wire.Unexpected(header)
+		case asked.Wait != fb.WaitNone:
+			err = e.confirmReplicas(c, asked, queries)
+		case e != nil:
+			if err = e.catchUp(); err == nil {
+				err = in.answer(c, caller, queries)
+			}
+		default:
+			err = in.answer(c, caller, queries)
+		}
 		if err != nil {
 			return err
 		}
-		if _, ok := header.(*fb.QueriesT); !ok {
-			return wire.Unexpected(header)
-		}
-		if err := catchUp(); err != nil {
+	}
+}
+
+// confirmReplicas gives each query the same answer. If the replicas take long it ends the
+// connection, so that it does not wait on for a client that has gone.
+func (e *epoch) confirmReplicas(c *conn.Conn, wait *fb.QueriesT, queries []byte) error {
+	ctx, cancel := context.WithTimeout(e.ctx, clientSilence)
+	defer cancel()
+	err := e.config.Group.CatchUp(ctx)
+	if err == nil {
+		err = e.config.AwaitReplicas(ctx, wait)
+	}
+	if ctx.Err() != nil {
+		return errors.New("the replicas have not caught up")
+	}
+	answer := wire.AppendRecord(nil, wire.Reply, nil)
+	if err != nil {
+		answer = wire.AppendRecord(nil, wire.Refused, []byte(err.Error()))
+	}
+	var answers []byte
+	for len(queries) > 0 {
+		if _, _, queries, err = wire.CutRecord(queries); err != nil {
 			return err
 		}
-		if err := in.answer(c, caller, queries); err != nil {
-			return err
+		if answers = append(answers, answer...); len(answers) >= wire.MaxChunkSize || len(queries) == 0 {
+			if err := c.Write(&fb.AnswersT{}, answers); err != nil {
+				return err
+			}
+			answers = answers[:0]
 		}
 	}
+	return nil
 }
 
 // answer lets entries be applied between one frame of answers and the next.

@@ -108,7 +108,7 @@ func TestRecoverGivesASurvivorsStateAndLeavesItUntouched(t *testing.T) {
 	recovery.start(1, 2, 3)
 	recovery.expectNewCluster(oldID, final)
 
-	r.check(os.WriteFile(filepath.Join(survivor, "raft", divergence.FileName), []byte(`{"fenced": true}`), 0o600))
+	r.check(os.WriteFile(filepath.Join(survivor, "raft", "groups", "1", divergence.FileName), []byte(`{"fenced": true}`), 0o600))
 	file := filepath.Join(t.TempDir(), "recovered.backup")
 	r.launch("recover", survivor, "--output", file).ends(0, `^warning: member 2 was fenced`)
 	r.launch("restore", file, t.TempDir()).ends(0)

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/internal/access"
-	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/certdir"
 	"github.com/lockstep/lockstep/internal/command"
 	"github.com/lockstep/lockstep/internal/membership"
@@ -24,9 +24,9 @@ func (t *tool) memberCommand() *cobra.Command {
 		Long: "Change the members of a running cluster. Each command waits until its change is complete.\n" +
 			"The cluster carries on with the change if the command is interrupted, and the command is safe to repeat.",
 	}
-	var change admin.Change
+	var change manage.Change
 	noWait := parent.PersistentFlags().Bool("no-wait", false, "return once the change has begun")
-	sub := func(action admin.Action, operands, short string, args cobra.PositionalArgs) *cobra.Command {
+	sub := func(action manage.Action, operands, short string, args cobra.PositionalArgs) *cobra.Command {
 		cmd := &cobra.Command{Use: string(action) + " " + operands, Short: short, Args: args, ValidArgsFunction: t.completeMember}
 		parent.AddCommand(t.online(cmd, long, func(ctx context.Context, c *operator.Client) error {
 			change.Action = action
@@ -35,12 +35,12 @@ func (t *tool) memberCommand() *cobra.Command {
 		return cmd
 	}
 	placed := memberAt(&change.Member, &change.Address)
-	add := sub(admin.Add, "ID=HOST:PORT", "Add a member, which votes once it has caught up; or make a standby a voter", parameters(1, placed))
+	add := sub(manage.Add, "ID=HOST:PORT", "Add a member, which votes once it has caught up; or make a standby a voter", parameters(1, placed))
 	add.Flags().BoolVar(&change.Standby, "standby", false, "it never votes, and serves stale queries")
 	add.ValidArgsFunction = cobra.NoFileCompletions
-	sub(admin.Remove, "ID", "Remove a member, unless that would lose the majority", parameters(1, memberID(&change.Member)))
-	sub(admin.Replace, "OLD ID=HOST:PORT", "Add a member, and remove OLD once that has caught up", parameters(2, memberID(&change.Old), placed))
-	sub(admin.Move, "ID=HOST:PORT", "Give a member another address", parameters(1, placed))
+	sub(manage.Remove, "ID", "Remove a member, unless that would lose the majority", parameters(1, memberID(&change.Member)))
+	sub(manage.Replace, "OLD ID=HOST:PORT", "Add a member, and remove OLD once that has caught up", parameters(2, memberID(&change.Old), placed))
+	sub(manage.Move, "ID=HOST:PORT", "Give a member another address", parameters(1, placed))
 	return parent
 }
 
@@ -52,7 +52,7 @@ type changed struct {
 	Members []membership.Member `json:"members"`
 }
 
-func (t *tool) changeMembers(ctx context.Context, c *operator.Client, change admin.Change, wait bool) error {
+func (t *tool) changeMembers(ctx context.Context, c *operator.Client, change manage.Change, wait bool) error {
 	roster, err := c.Begin(ctx, change)
 	if err != nil {
 		return err
@@ -62,12 +62,12 @@ func (t *tool) changeMembers(ctx context.Context, c *operator.Client, change adm
 	case !listed:
 		outcome.Complete, outcome.Members = true, roster.Members
 		return result(&t.output, outcome, func() { t.say("There is no member %d. The members are %v.", change.Member, roster) })
-	case change.Action == admin.Remove:
+	case change.Action == manage.Remove:
 	case member.Replica == 0:
 		outcome.Start = t.nodeCommand(roster, member)
 		t.say("Start member %d with the service's binary, an empty directory, and the other members' settings:", member.ID)
 		t.say("  %s", outcome.Start)
-	case change.Action == admin.Move:
+	case change.Action == manage.Move:
 		outcome.Start = t.nodeCommand(roster, member)
 		t.say("Unless member %d is at %s already, stop it, and start it there on its own directory:", member.ID, member.Address)
 		t.say("  %s", outcome.Start)
@@ -86,7 +86,7 @@ func (t *tool) changeMembers(ctx context.Context, c *operator.Client, change adm
 			return
 		}
 		t.say("Done. The members are %v.", roster)
-		if change.Action == admin.Remove || change.Action == admin.Replace {
+		if change.Action == manage.Remove || change.Action == manage.Replace {
 			t.say("Member %d stops by itself, if it is running. Its directory can be deleted.", cmp.Or(change.Old, change.Member))
 		}
 	})

@@ -2,11 +2,13 @@
 //
 // Any member takes any call, and passes it on if it is for another. A refusal with
 // status 503 is worth trying again; others are not. Every call is safe to repeat.
+// A call is about the default group, unless its query has a [manage.GroupQuery].
 package admin
 
 import (
 	"time"
 
+	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/replica"
@@ -29,7 +31,7 @@ const (
 	// Upgrade raises the service's version. 0 means the highest that every member supports.
 	Upgrade rpc.Method[Version, Upgraded] = "/lockstep/admin/upgrade"
 	// ChangeMembers returns once the roster has changed. Status shows the rest happen.
-	ChangeMembers rpc.Method[Change, *membership.Roster] = "/lockstep/admin/members"
+	ChangeMembers rpc.Method[manage.Change, *membership.Roster] = manage.MembersPath
 )
 
 // The member that the request names answers these.
@@ -48,6 +50,8 @@ const BackupPath = "/lockstep/admin/backup"
 type Cluster struct {
 	// ClusterID is empty if the member that answers has yet to join one.
 	ClusterID string `json:"clusterId"`
+	// Group is set if the status is of another group than the default one.
+	Group string `json:"group,omitempty"`
 	// Answering and Leader are member ids. Leader is 0 if there is none.
 	Answering uint64   `json:"answering"`
 	Leader    uint64   `json:"leader"`
@@ -116,24 +120,4 @@ type Version struct {
 type Upgraded struct {
 	From uint32 `json:"from"`
 	To   uint32 `json:"to"`
-}
-
-// Action is a kind of [Change].
-type Action string
-
-// The actions, and the fields that they use besides Member.
-const (
-	Add     Action = "add" // Address, Standby
-	Remove  Action = "remove"
-	Replace Action = "replace" // Address; Old is the member that leaves
-	Move    Action = "move"    // Address
-)
-
-// Change is a change to the roster.
-type Change struct {
-	Action  Action `json:"action"`
-	Member  uint64 `json:"member"`
-	Address string `json:"address,omitempty"`
-	Standby bool   `json:"standby,omitempty"`
-	Old     uint64 `json:"old,omitempty"`
 }

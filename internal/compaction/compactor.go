@@ -26,7 +26,8 @@ const (
 
 // Compactor follows a [Policy] for one group. Its methods are safe for concurrent use.
 type Compactor struct {
-	Policy  Policy
+	// Floor returns the policy's.
+	Floor   func() uint64
 	Group   *raft.Group
 	Replica *replica.Replica
 	// Others returns this member's rank among all, their number, and the index that the others have applied.
@@ -40,6 +41,7 @@ type Compactor struct {
 	Log  zerolog.Logger
 
 	mu         sync.Mutex // held while a snapshot is taken, and by Hold
+	policy     Policy
 	begun      bool
 	repairedAt time.Time
 	repairs    atomic.Uint64
@@ -94,7 +96,7 @@ func (c *Compactor) Take() error {
 	if !c.HasRoom() {
 		return errors.New("the disk has no room for a snapshot")
 	}
-	if at, _ := c.observe(); at.Bytes > c.Policy.snapshotAt || c.Replica.Progress().Repairs > c.repairs.Load() {
+	if at, _ := c.observe(); at.Bytes > c.policy.snapshotAt || c.Replica.Progress().Repairs > c.repairs.Load() {
 		return c.snapshot(at, true)
 	}
 	return nil
@@ -122,16 +124,17 @@ func (c *Compactor) observe() (at Point, due bool) {
 	if !c.begun {
 		c.begun = true
 		extent, _ := c.Group.Stored.Extent() // zeros only keep more of the log
-		c.Policy.Begin(Point{Index: extent.Snapshot, Bytes: progress.LoadedLogBytes})
+		c.policy.Begin(Point{Index: extent.Snapshot, Bytes: progress.LoadedLogBytes})
 	}
-	c.Policy.Rank, c.Policy.Members, _ = c.Others()
+	c.policy.Floor = c.Floor()
+	c.policy.Rank, c.policy.Members, _ = c.Others()
 	at = Point{Index: progress.Index, Bytes: progress.LogBytes}
-	return at, c.Policy.Observe(at, uint64(progress.Snapshot.Size))
+	return at, c.policy.Observe(at, uint64(progress.Snapshot.Size))
 }
 
 func (c *Compactor) snapshot(at Point, keepLast bool) error {
 	_, _, othersApplied := c.Others()
-	started, compactTo := time.Now(), c.Policy.CompactTo(at, othersApplied)
+	started, compactTo := time.Now(), c.policy.CompactTo(at, othersApplied)
 	err := c.archive(at.Index)
 	if err != nil {
 		compactTo = 0 // a snapshot still keeps restarts short
@@ -139,7 +142,7 @@ func (c *Compactor) snapshot(at Point, keepLast bool) error {
 	if failure := c.Group.Snapshot(compactTo, keepLast); failure != nil {
 		err = fmt.Errorf("the last snapshot failed: %w", failure)
 	} else {
-		c.Policy.Taken(at)
+		c.policy.Taken(at)
 		if stored := c.Replica.Stored(); c.repairs.Swap(stored) < stored {
 			c.Log.Info().Uint64("position", c.Replica.Progress().Snapshot.Position).
 				Msg("took a snapshot of the repaired state; --skip is not needed for positions up to here")

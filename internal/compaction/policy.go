@@ -6,6 +6,17 @@ package compaction
 // One that is further back gets a snapshot instead.
 const retainedIntervals = 4
 
+// Floor is the least log between one group's snapshots, on a member with this many groups.
+// Past eight, they share what eight would have, down to 1 MiB each.
+func Floor(configured uint64, groups int) uint64 {
+	const unshared, least = 8, 1 << 20
+	floor := configured
+	for sharing := unshared; sharing < groups && floor/2 >= least; sharing *= 2 {
+		floor /= 2 // in steps, so that members mostly agree
+	}
+	return floor
+}
+
 // Point is a place in the log.
 type Point struct {
 	Index uint64

@@ -26,14 +26,13 @@ const (
 	RaftSnapshot Endpoint = "/lockstep/raft/snapshot"
 )
 
-// DefaultGroup is the group of a cluster that has only one.
-const DefaultGroup = "default"
-
 const (
 	protocol = "lockstep/1"
 
 	clusterHeader   = "Lockstep-Cluster"
 	groupHeader     = "Lockstep-Group"
+	groupIDHeader   = "Lockstep-Group-Id"
+	taskHeader      = "Lockstep-Leader-Task"
 	leaderHeader    = "Lockstep-Leader"
 	membersHeader   = "Lockstep-Members"
 	fromHeader      = "Lockstep-From"
@@ -62,18 +61,23 @@ type Request struct {
 	Endpoint Endpoint
 	// ClusterID is the cluster that the dialler expects, if it knows.
 	ClusterID string
-	Group     string
+	// Group is empty for the default one. GroupID, if known, refuses a later group of the same name.
+	Group   string
+	GroupID uint64
 	// Token authenticates a client that has no certificate.
 	Token string
 
 	// These count only from a member: its id, the Raft replica that it wants, and whom it acts for.
 	From, Replica uint64
 	Principal     string
+	LeaderTask    bool
 }
 
 // Greeting is what a member says of its cluster, whether it accepts or refuses.
 type Greeting struct {
 	ClusterID string
+	// GroupID is that of the group asked for, if the member has found it.
+	GroupID uint64
 	// Leader is an address, or empty if the member knows of no leader.
 	Leader  string
 	Members []string
@@ -150,6 +154,12 @@ func upgrade(socket net.Conn, in *bufio.Reader, address string, request Request)
 			groupHeader:   {request.Group},
 		},
 	}
+	if request.GroupID != 0 {
+		get.Header.Set(groupIDHeader, strconv.FormatUint(request.GroupID, 10))
+	}
+	if request.LeaderTask {
+		get.Header.Set(taskHeader, "true")
+	}
 	if request.Token != "" {
 		get.Header.Set("Authorization", "Bearer "+request.Token)
 	}
@@ -175,6 +185,7 @@ func upgrade(socket net.Conn, in *bufio.Reader, address string, request Request)
 		Leader:    response.Header.Get(leaderHeader),
 		Members:   strings.Split(response.Header.Get(membersHeader), ","),
 	}
+	greeting.GroupID, _ = strconv.ParseUint(response.Header.Get(groupIDHeader), 10, 64) // or else it is not known
 	if response.StatusCode == http.StatusSwitchingProtocols {
 		return greeting, nil
 	}
@@ -207,14 +218,14 @@ func ParseRequest(r *http.Request) (Request, *Refusal) {
 	request.From, _ = strconv.ParseUint(r.Header.Get(fromHeader), 10, 64)
 	request.Replica, _ = strconv.ParseUint(r.Header.Get(replicaHeader), 10, 64)
 	request.Principal, _ = url.QueryUnescape(r.Header.Get(principalHeader))
-	if request.Group == "" {
-		request.Group = DefaultGroup
-	}
+	request.GroupID, _ = strconv.ParseUint(r.Header.Get(groupIDHeader), 10, 64)
+	request.LeaderTask = r.Header.Get(taskHeader) == "true"
 	return request, nil
 }
 
 func (g Greeting) addTo(header http.Header) {
 	header.Set(clusterHeader, g.ClusterID)
+	header.Set(groupIDHeader, strconv.FormatUint(g.GroupID, 10))
 	header.Set(leaderHeader, g.Leader)
 	header.Set(membersHeader, strings.Join(g.Members, ","))
 }

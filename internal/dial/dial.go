@@ -20,7 +20,9 @@ var ErrOtherCluster = errors.New("the cluster has been replaced by another")
 // Options is what a client's options set. It is here so that a node can make
 // an option that users cannot.
 type Options struct {
-	ClusterID      string
+	ClusterID string
+	// Group is empty for the default one.
+	Group          string
 	SessionTimeout time.Duration
 	Events         bool
 	// TLSPath is for package access, and TLS what that or the user made of it.
@@ -28,9 +30,10 @@ type Options struct {
 	TLS     *tls.Config
 	// Token is asked at each connection.
 	Token func() string
-	// From is a member that dials for Principal.
-	From      uint64
-	Principal string
+	// From is a member that dials for Principal, or for a leader task.
+	From       uint64
+	Principal  string
+	LeaderTask bool
 	// Local replaces the network for a leader task. Its errors are final.
 	Local func(conn.Endpoint) (net.Conn, error)
 }
@@ -43,6 +46,7 @@ type Finder struct {
 
 	mu        sync.Mutex
 	clusterID string
+	groupID   uint64
 	members   []string
 	leader    string // the address at which it last accepted a connection
 	suspect   string // tried last
@@ -67,6 +71,19 @@ func (f *Finder) Leader() string {
 	return f.leader
 }
 
+// Addresses returns all that it knows of: those given, and then the members'.
+func (f *Finder) Addresses() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	addresses := slices.Clone(f.seeds)
+	for _, member := range f.members {
+		if !slices.Contains(addresses, member) {
+			addresses = append(addresses, member)
+		}
+	}
+	return addresses
+}
+
 // SetMembers takes in the cluster's addresses, as a member gave them.
 func (f *Finder) SetMembers(addresses []string) {
 	f.mu.Lock()
@@ -75,7 +92,12 @@ func (f *Finder) SetMembers(addresses []string) {
 }
 
 func (f *Finder) request(endpoint conn.Endpoint) conn.Request {
-	request := conn.Request{Endpoint: endpoint, ClusterID: f.ClusterID(), Group: conn.DefaultGroup, From: f.options.From, Principal: f.options.Principal}
+	f.mu.Lock()
+	request := conn.Request{
+		Endpoint: endpoint, ClusterID: f.clusterID, Group: f.options.Group, GroupID: f.groupID,
+		From: f.options.From, Principal: f.options.Principal, LeaderTask: f.options.LeaderTask,
+	}
+	f.mu.Unlock()
 	if f.options.Token != nil {
 		request.Token = f.options.Token()
 	}
@@ -115,7 +137,7 @@ func (f *Finder) pin(clusterID string) {
 func (f *Finder) accepted(address string, endpoint conn.Endpoint, greeting conn.Greeting) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.clusterID, f.members = greeting.ClusterID, greeting.Members
+	f.clusterID, f.groupID, f.members = greeting.ClusterID, greeting.GroupID, greeting.Members
 	if endpoint != conn.StaleQuery {
 		f.leader = address
 	}

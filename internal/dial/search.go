@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/conn"
 )
 
@@ -136,6 +137,8 @@ func (s *searcher) failed(a answer) error {
 	case !refused:
 	case refusal.Temporary():
 		s.follow(a.greeting)
+	case refusal.Status == conn.StatusNoGroup && a.greeting.ClusterID != "":
+		return catalog.Missing(s.finder.options.Group)
 	case refusal.Status == conn.StatusBadTLS:
 		if s.untrusted[a.address] = true; s.Impatient && !slices.ContainsFunc(s.queue, func(address string) bool { return !s.untrusted[address] }) {
 			return a.err

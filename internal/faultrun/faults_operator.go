@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/membership"
 )
 
@@ -59,26 +60,26 @@ func (s *strike) transferLeader() {
 }
 
 func (s *strike) addOrRemove() {
-	s.changeMembers(func(roster *membership.Roster, leaver membership.Member) admin.Change {
+	s.changeMembers(func(roster *membership.Roster, leaver membership.Member) manage.Change {
 		if len(roster.Members) >= maxMembers && leaver.Voter && roster.Voters() <= minVoters {
 			leaver = roster.Members[slices.IndexFunc(roster.Members, func(m membership.Member) bool { return !m.Voter })]
 		}
 		if spare := !leaver.Voter || roster.Voters() > minVoters; spare && (len(roster.Members) >= maxMembers || s.rand.IntN(3) > 0) {
-			return admin.Change{Action: admin.Remove, Member: leaver.ID}
+			return manage.Change{Action: manage.Remove, Member: leaver.ID}
 		}
-		return admin.Change{Action: admin.Add, Standby: s.rand.IntN(4) == 0}
+		return manage.Change{Action: manage.Add, Standby: s.rand.IntN(4) == 0}
 	})
 }
 
 func (s *strike) replace() {
-	s.changeMembers(func(_ *membership.Roster, leaver membership.Member) admin.Change {
-		return admin.Change{Action: admin.Replace, Old: leaver.ID}
+	s.changeMembers(func(_ *membership.Roster, leaver membership.Member) manage.Change {
+		return manage.Change{Action: manage.Replace, Old: leaver.ID}
 	})
 }
 
 // changeMembers begins a change once the last has ended, and leaves it to meet the next faults.
 // After a command whose outcome is not known it makes no more, since two could leave too few voters.
-func (s *strike) changeMembers(decide func(roster *membership.Roster, leaver membership.Member) admin.Change) {
+func (s *strike) changeMembers(decide func(roster *membership.Roster, leaver membership.Member) manage.Change) {
 	if !s.changing.TryLock() {
 		s.last()
 		return
@@ -105,12 +106,12 @@ func (s *strike) changeMembers(decide func(roster *membership.Roster, leaver mem
 	s.diary.count(fmt.Sprintf("%smember %s", effectPrefix, change.Action))
 }
 
-func (s *strike) command(change admin.Change) error {
+func (s *strike) command(change manage.Change) error {
 	all := s.all()
 	if leaver := change.Member + change.Old; leaver != 0 {
 		all[leaver-1].removed.Store(true)
 	}
-	if change.Action != admin.Remove {
+	if change.Action != manage.Remove {
 		joiner, err := s.prepare(all)
 		if err == nil {
 			err = s.start(joiner, s.members())

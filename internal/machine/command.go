@@ -6,6 +6,9 @@ func (m *Machine) obey(command *fb.CommandT) {
 	if command.Roster != "" {
 		m.roster = command.Roster
 	}
+	if command.Catalog != "" {
+		m.catalog = command.Catalog
+	}
 	m.suspended = command.Suspend || m.suspended && !command.Resume
 	if command.Verify {
 		m.verifyAt = m.entries

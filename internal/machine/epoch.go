@@ -88,7 +88,7 @@ func (m *Machine) openEpoch(entry *fb.EntryT) {
 		m.generator.Seed(marker.Seed, ^marker.Seed)
 		m.run(Step{Name: "OnStart"}, func() { m.service.starter.OnStart(m.cluster) })
 	} else if m.beginsCluster(marker) {
-		m.clusterID, m.roster, m.suspended, newLeader = marker.ClusterId, "", false, true
+		m.clusterID, m.roster, m.catalog, m.suspended, newLeader = marker.ClusterId, "", "", false, true
 		for s := range m.AllSessions() {
 			s.Close(service.ClosedByRestore)
 		}

@@ -53,6 +53,7 @@ type Machine struct {
 	entries       uint64 // accepted
 	hash          uint64 // of all outputs
 	roster        string
+	catalog       string
 	suspended     bool
 	clusterID     string
 	version       uint32

@@ -29,8 +29,8 @@ type Progress struct {
 	ClusterID        string
 	Version          uint32
 	Sessions, Timers int
-	// Roster is the last that a command set, or empty.
-	Roster string
+	// Roster and Catalog are the last that commands set, or empty.
+	Roster, Catalog string
 	// Suspended means that time stands still, and that the leader must hold messages back.
 	Suspended bool
 	// VerifyAt is the last entry that asked this machine for a hash of its state.
@@ -54,6 +54,7 @@ func (m *Machine) Progress() Progress {
 		Sessions:       m.sessions.Len(),
 		Timers:         m.timers.Len(),
 		Roster:         m.roster,
+		Catalog:        m.catalog,
 		Suspended:      m.suspended,
 		VerifyAt:       m.verifyAt,
 	}

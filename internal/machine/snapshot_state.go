@@ -25,6 +25,7 @@ func (m *Machine) saveCore(w *fields.Writer) {
 		w.Uint(uint64(*limit))
 	}
 	w.String(m.roster)
+	w.String(m.catalog)
 	w.Bool(m.suspended)
 	w.String(m.clusterID)
 	w.Uint(uint64(m.version))
@@ -55,7 +56,7 @@ func (m *Machine) loadCore(r *fields.Reader) {
 	}
 	r.Require(!m.Started() || limits.Check() == nil, "a limit is out of range")
 	m.setLimits(limits)
-	m.roster, m.suspended = r.String(), r.Bool()
+	m.roster, m.catalog, m.suspended = r.String(), r.String(), r.Bool()
 	m.clusterID, m.version, m.now = r.String(), uint32(r.Uint()), r.Time()
 	r.Require(m.generator.UnmarshalBinary(r.Bytes()) == nil, "the generator's state is wrong")
 	for range r.Items() {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/durable"
 )
 
@@ -45,8 +45,10 @@ type Identity struct {
 	ClusterID string `json:"clusterId,omitempty"`
 	Replica   uint64 `json:"replica,omitempty"`
 	Cluster
-	// Groups maps the name of each group that has state here to its Raft id.
-	Groups map[string]uint64 `json:"groups,omitempty"`
+	// Logged means that the directory has a log, which later starts must find.
+	Logged bool `json:"logged,omitempty"`
+	// Catalog is the latest applied. A replica starts, or is erased, only once it says so here.
+	Catalog *catalog.Catalog `json:"catalog,omitempty"`
 }
 
 // Directory is a member's data directory, locked against other processes.
@@ -164,7 +166,7 @@ func (i Identity) consistent() bool {
 		return false
 	}
 	if i.Founding == nil {
-		return i.ClusterID == "" && i.Roster == nil && len(i.Groups) == 0
+		return i.ClusterID == "" && i.Roster == nil && !i.Logged && i.Catalog == nil
 	}
 	if i.Roster == nil || i.Replica == 0 || i.ClusterID != i.Founding.ClusterID() {
 		return false
@@ -228,11 +230,17 @@ func (d *Directory) SetAside() (string, error) {
 	return aside, d.renew(d.identity.Member)
 }
 
-// AddGroup notes that a group has state here, which later starts must find.
-func (d *Directory) AddGroup(name string, id uint64) error {
+// SetLogged notes that there is a log.
+func (d *Directory) SetLogged() error {
 	identity := d.identity
-	identity.Groups = map[string]uint64{name: id}
-	maps.Copy(identity.Groups, d.identity.Groups)
+	identity.Logged = true
+	return d.save(identity)
+}
+
+// SetCatalog stores a newer catalog.
+func (d *Directory) SetCatalog(next *catalog.Catalog) error {
+	identity := d.identity
+	identity.Catalog = next
 	return d.save(identity)
 }
 

@@ -13,6 +13,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/lockstep/lockstep/internal/catalog"
 )
 
 // Founder is one member as the founding record lists it.
@@ -52,12 +54,21 @@ type Candidate struct {
 	Members    []uint64 `json:"members"`
 	MinVersion uint32   `json:"minServiceVersion"`
 	MaxVersion uint32   `json:"maxServiceVersion"`
+	// Kinds are the other services that its binary can run in groups.
+	Kinds map[string]catalog.Versions `json:"kinds,omitempty"`
 	// Restored is the checksum of the backup from which its directory began, if any.
 	Restored string `json:"restored,omitempty"`
-	// Disputing means that its outputs differ from the leader's, which others should hear of at once.
+	// Disputing means that its outputs in some group differ from the leader's, which others should hear of at once.
 	Disputing bool `json:"disputing,omitempty"`
 
 	Cluster
+}
+
+// AllKinds is Kinds, with the main service under the empty name.
+func (c Candidate) AllKinds() map[string]catalog.Versions {
+	kinds := map[string]catalog.Versions{"": {Min: c.MinVersion, Max: c.MaxVersion}}
+	maps.Copy(kinds, c.Kinds)
+	return kinds
 }
 
 // Cluster is what a member knows of its cluster. Both are nil until it has one.

@@ -9,6 +9,8 @@ type Sight struct {
 	Empty bool
 	// Stalled means that it answers, but cannot store the log.
 	Stalled bool
+	// Hosting means that it has replicas of other groups, which must move before it can leave.
+	Hosting bool
 }
 
 // Up reports whether the member's own replica is at work.
@@ -48,6 +50,8 @@ func (r *Roster) planFor(m Member, votes map[uint64]bool, see func(Member) Sight
 	sight := see(m)
 	voter, inRaft := votes[m.Replica]
 	switch {
+	case m.Leaving && sight.Hosting:
+		return Step{}
 	case m.Leaving && !inRaft:
 		return Step{Roster: r.without(m.ID)}
 	case m.Leaving:

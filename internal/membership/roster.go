@@ -2,6 +2,7 @@ package membership
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,6 +11,9 @@ import (
 
 // MaxMembers bounds a roster, standbys included.
 const MaxMembers = 32
+
+// ErrNoMember means that a change names a member that is not listed.
+var ErrNoMember = errors.New("there is no member")
 
 // Member is one member as the roster lists it.
 type Member struct {
@@ -100,6 +104,12 @@ func (r *Roster) ByReplica(replica uint64) (Member, bool) {
 	return r.find(func(m Member) bool { return m.Replica == replica && replica != 0 })
 }
 
+// Has reports whether a member has this replica.
+func (r *Roster) Has(replica uint64) bool {
+	_, listed := r.ByReplica(replica)
+	return listed
+}
+
 // Voters is their number.
 func (r *Roster) Voters() (count int) {
 	for _, m := range r.Members {
@@ -133,5 +143,5 @@ func (r *Roster) noSuchMember(id uint64) error {
 	for i, m := range r.Members {
 		ids[i] = m.ID
 	}
-	return fmt.Errorf("there is no member %d: the members are %v", id, ids)
+	return fmt.Errorf("%w %d: the members are %v", ErrNoMember, id, ids)
 }

@@ -7,15 +7,16 @@ import (
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/rpc"
 )
 
 // Begin commits a change of members, and returns the roster that has it. From then
 // on the cluster carries it out by itself. One that has been made already is no error.
-func (c *Client) Begin(ctx context.Context, change admin.Change) (*membership.Roster, error) {
+func (c *Client) Begin(ctx context.Context, change manage.Change) (*membership.Roster, error) {
 	roster, refusal := Call(ctx, c, admin.ChangeMembers, change)
-	if rpc.StatusOf(refusal) != http.StatusConflict {
+	if status := rpc.StatusOf(refusal); status != http.StatusConflict && status != http.StatusGone {
 		return roster, refusal
 	}
 	// The leader refuses to remove or replace a member that has gone.
@@ -25,15 +26,15 @@ func (c *Client) Begin(ctx context.Context, change admin.Change) (*membership.Ro
 	return nil, refusal
 }
 
-func alreadyMade(change admin.Change, roster *membership.Roster) bool {
+func alreadyMade(change manage.Change, roster *membership.Roster) bool {
 	member, listed := roster.ByID(change.Member)
 	old, oldListed := roster.ByID(change.Old)
-	return change.Action == admin.Remove && !listed ||
-		change.Action == admin.Replace && listed && !member.Leaving && member.Address == change.Address && (!oldListed || old.Leaving)
+	return change.Action == manage.Remove && !listed ||
+		change.Action == manage.Replace && listed && !member.Leaving && member.Address == change.Address && (!oldListed || old.Leaving)
 }
 
 // Await returns the roster once a change that Begin committed is complete.
-func (c *Client) Await(ctx context.Context, change admin.Change, begun *membership.Roster) (*membership.Roster, error) {
+func (c *Client) Await(ctx context.Context, change manage.Change, begun *membership.Roster) (*membership.Roster, error) {
 	var goal uint64 // the log's end as the wait begins, which a standby must reach
 	for reason := "the cluster has yet to answer"; ; {
 		cluster, err := c.Status(ctx)
@@ -59,17 +60,17 @@ func (c *Client) Await(ctx context.Context, change admin.Change, begun *membersh
 }
 
 // outstanding says what a change still waits for, or is empty. It fails if another has undone it.
-func outstanding(change admin.Change, cluster admin.Cluster, goal uint64) (string, error) {
+func outstanding(change manage.Change, cluster admin.Cluster, goal uint64) (string, error) {
 	roster, row := rosterOf(cluster), rowOf(cluster, change.Member)
 	member, listed := roster.ByID(change.Member)
 	switch {
-	case change.Action == admin.Remove:
+	case change.Action == manage.Remove:
 		return leaving(cluster, change.Member), nil
 	case !listed || member.Leaving:
 		return "", fmt.Errorf("member %d has been removed meanwhile", change.Member)
 	case member.Address != change.Address:
 		return "", fmt.Errorf("member %d has moved to %s meanwhile", member.ID, member.Address)
-	case change.Action != admin.Move && member.Voter, change.Action == admin.Move && member.Replica == 0:
+	case change.Action != manage.Move && member.Voter, change.Action == manage.Move && member.Replica == 0:
 	case row.Status == nil || row.Status.Address != member.Address:
 		return fmt.Sprintf("member %d has yet to be started at %s", member.ID, member.Address), nil
 	case !row.Status.Running:
@@ -77,7 +78,7 @@ func outstanding(change admin.Change, cluster admin.Cluster, goal uint64) (strin
 	case row.Status.Applied < goal || !member.Voter && !member.Standby:
 		return fmt.Sprintf("member %d is catching up, %d entries behind", member.ID, row.Lag), nil
 	}
-	if _, stays := roster.ByID(change.Old); stays && change.Action == admin.Replace {
+	if _, stays := roster.ByID(change.Old); stays && change.Action == manage.Replace {
 		return fmt.Sprintf("member %d has joined, and member %d has yet to leave", member.ID, change.Old), nil
 	}
 	return "", nil

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"math"
 	"net/http"
 	"strings"
 	"time"
@@ -87,6 +86,9 @@ func (s *Set) See(m membership.Member) membership.Sight {
 		Stalled: !report.Running || report.Hung || report.Disk.Low,
 	}
 }
+
+// ClusterID is this member's, or empty.
+func (s *Set) ClusterID() string { return s.view.Load().clusterID }
 
 // Voters is their number in the cluster, and whether this member is one.
 func (s *Set) Voters() (count int, self bool) {
@@ -175,22 +177,4 @@ func (p *peer) mismatch() string {
 	default:
 		return ""
 	}
-}
-
-// LeastApplied is the index that every other member is known to have applied.
-func (s *Set) LeastApplied() uint64 {
-	least, unknown := uint64(math.MaxUint64), 0
-	for _, p := range s.view.Load().peers {
-		if p.Replica != 0 {
-			unknown++
-		}
-	}
-	for _, report := range s.All() {
-		least = min(least, report.Applied)
-		unknown--
-	}
-	if unknown > 0 {
-		return 0
-	}
-	return least
 }

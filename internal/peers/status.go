@@ -3,6 +3,7 @@ package peers
 import (
 	"time"
 
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/divergence"
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/internal/membership"
@@ -23,9 +24,33 @@ type Status struct {
 
 	ClusterID string    `json:"clusterId,omitempty"`
 	Clock     time.Time `json:"clock"`
-	// Running means that its replica has started. Without that, only Disk and Alarms follow.
+	Disk      Disk      `json:"disk"`
+	// Commits are the times from proposing an entry to applying it, where this process led.
+	Commits []Bucket `json:"commits,omitempty"`
+	Alarms  []string `json:"alarms,omitempty"`
+
+	// GroupStatus is that of its replica of the default group, and Groups has its others by name.
+	GroupStatus
+	Groups map[string]*GroupStatus `json:"groups,omitempty"`
+}
+
+// Group is zero for a group of which the member runs no replica.
+func (s *Status) Group(name string) *GroupStatus {
+	if name == catalog.DefaultName {
+		return &s.GroupStatus
+	} else if status := s.Groups[name]; status != nil {
+		return status
+	}
+	return &GroupStatus{}
+}
+
+// GroupStatus is what a member says of one of its replicas.
+type GroupStatus struct {
+	// Running means that the replica has started. Without that the rest is zero.
 	Running bool `json:"running"`
-	// Term and Leader are as its Raft replica sees them. Leader is a member id, or 0.
+	// Replica is its id in Raft.
+	Replica uint64 `json:"replica"`
+	// Term and Leader are as it sees them. Leader is a member id, or 0.
 	Term   uint64 `json:"term"`
 	Leader uint64 `json:"leader"`
 
@@ -44,9 +69,6 @@ type Status struct {
 
 	SnapshotPosition uint64 `json:"snapshotPosition"`
 	SnapshotSize     int64  `json:"snapshotSize"`
-	Disk             Disk   `json:"disk"`
-	// Commits are the times from proposing an entry to applying it, while this process led.
-	Commits []Bucket `json:"commits,omitempty"`
 
 	// Unfit says why it could not lead now.
 	Unfit    string               `json:"unfit,omitempty"`
@@ -55,7 +77,6 @@ type Status struct {
 	Audit    machine.Audit        `json:"audit"`
 	Incident *divergence.Incident `json:"divergence,omitempty"`
 	Verified *replica.Verified    `json:"verified,omitempty"`
-	Alarms   []string             `json:"alarms,omitempty"`
 }
 
 // Disk is the space of a data directory, in bytes.

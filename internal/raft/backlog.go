@@ -2,7 +2,6 @@ package raft
 
 import (
 	"sync"
-	"sync/atomic"
 	"time"
 
 	pb "github.com/lni/dragonboat/v4/raftpb"
@@ -23,10 +22,8 @@ const (
 // leader's disk and not in its own memory, and a slow majority slows the senders.
 //
 // Only committed entries count. They drain with no further message, so waiting
-// for them cannot deadlock. It follows one log: a second group needs its own.
+// for them cannot deadlock.
 type backlog struct {
-	refusing atomic.Bool // there is no room, however little is waiting
-
 	mu        sync.Mutex
 	entries   []entryCost // saved and not applied, in order
 	committed int         // how many of entries are
@@ -40,15 +37,13 @@ type entryCost struct {
 	cost  int
 }
 
-// saving runs at every step of Raft, if only for a tick.
-func (b *backlog) saving(updates []pb.Update) {
+// saving runs at each step in which the group has anything to save or to send.
+func (b *backlog) saving(u *pb.Update) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.arrived = 0
-	for i := range updates {
-		b.dropUpTo(updates[i].Snapshot.Index)
-		b.add(&updates[i])
-	}
+	b.dropUpTo(u.Snapshot.Index)
+	b.add(u)
 	b.wakeIfRoom()
 }
 
@@ -95,9 +90,6 @@ func (b *backlog) wakeIfRoom() {
 // awaitRoom reports whether the backlog came within its limit in time, and if so
 // counts the bytes that are arriving.
 func (b *backlog) awaitRoom(arriving int, timeout time.Duration) bool {
-	if b.refusing.Load() {
-		return false
-	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.full() {

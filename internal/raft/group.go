@@ -10,6 +10,7 @@ import (
 	"github.com/lni/dragonboat/v4/client"
 
 	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/internal/signal"
 )
 
 const (
@@ -18,7 +19,8 @@ const (
 	proposalTimeout = time.Minute
 	// readTimeout is short because a read's messages are not resent if lost.
 	readTimeout     = time.Second
-	readRetryPause  = 2 * time.Millisecond
+	minReadPause    = 2 * time.Millisecond
+	maxReadPause    = 50 * time.Millisecond
 	snapshotTimeout = 24 * time.Hour
 )
 
@@ -30,8 +32,16 @@ type Group struct {
 	halted  context.Context
 	id      uint64
 	session *client.Session
-	adapter *adapter
+
+	maySendSnapshot func() bool
+	backlog         backlog
+	saving          saving
+	followers       followers
+	leaderChanged   signal.Signal
 }
+
+// LeaderChanged is notified when the leader or the term may have changed.
+func (g *Group) LeaderChanged() <-chan struct{} { return g.leaderChanged }
 
 // Leader returns the replica that this one believes to lead, or 0, and the term.
 func (g *Group) Leader() (replicaID, term uint64) {
@@ -97,13 +107,13 @@ func await(ctx context.Context, request *dragonboat.RequestState, err error) err
 
 // CatchUp waits until this replica has applied all that was committed before the call.
 func (g *Group) CatchUp(ctx context.Context) error {
-	for {
+	for pause := minReadPause; ; pause = min(pause+pause/4, maxReadPause) {
 		request, err := g.engine.ReadIndex(g.id, readTimeout)
 		if await(ctx, request, err) == nil {
 			return nil
 		}
 		select {
-		case <-time.After(readRetryPause):
+		case <-time.After(pause):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -123,14 +133,14 @@ func (g *Group) Snapshot(compactTo uint64, keepLast bool) error {
 		kept, compactTo = extent.Snapshot, min(compactTo, extent.Snapshot)
 		g.Stored.keep(kept)
 	}
-	if g.adapter.saving.failure.Load() != nil {
+	if g.saving.failure.Load() != nil {
 		nudge(g.halted, g.engine, g.id)
 	}
 	option := dragonboat.SnapshotOption{OverrideCompactionOverhead: compactTo > 0, CompactionIndex: compactTo}
 	request, err := g.engine.RequestSnapshot(g.id, option, snapshotTimeout)
 	err = await(g.halted, request, err)
 	// With no new entry dragonboat does not try again, so the last failure stands.
-	if cause := g.adapter.saving.failure.Load(); cause != nil {
+	if cause := g.saving.failure.Load(); cause != nil {
 		return *cause
 	}
 	if err != nil && !errors.Is(err, dragonboat.ErrRejected) { // rejected: nothing new since the last

@@ -12,17 +12,16 @@ import (
 	sm "github.com/lni/dragonboat/v4/statemachine"
 
 	"github.com/lockstep/lockstep/internal/history"
-	"github.com/lockstep/lockstep/internal/raft/transport"
 	"github.com/lockstep/lockstep/internal/raft/wal"
+	"github.com/lockstep/lockstep/internal/signal"
 	"github.com/lockstep/lockstep/snapshot"
 )
-
-// DefaultGroupID is that of the group which every cluster has.
-const DefaultGroupID = 1
 
 // GroupConfig describes this member's replica of a group.
 type GroupConfig struct {
 	ID uint64
+	// ReplicaID is this member's in the group, as [catalog.Host] reads it.
+	ReplicaID uint64
 	// Founders are the replica ids with which the group began. A replica that
 	// is not among them starts as a non-voter, and waits to be added.
 	Founders []uint64
@@ -30,6 +29,8 @@ type GroupConfig struct {
 	// To vote again without it would lose acknowledged writes.
 	Existing bool
 	State    StateMachine
+	// MaySendSnapshot reports whether the stored snapshot is fit for another member.
+	MaySendSnapshot func() bool
 }
 
 // StartGroup loads a group's snapshot, and returns while its log is replaying.
@@ -37,12 +38,12 @@ type GroupConfig struct {
 func (h *Host) StartGroup(ctx context.Context, cfg GroupConfig) (_ *Group, err error) {
 	defer recoverAsError(&err)
 	defer h.running.Store(true)
-	stored := &Stored{log: h.store.Store, layout: h.layout, groupID: cfg.ID, replicaID: h.config.ReplicaID}
+	stored := &Stored{log: h.store.Store, layout: h.layout, groupID: cfg.ID, replicaID: cfg.ReplicaID}
 	founders := map[uint64]string{}
 	for _, id := range cfg.Founders {
-		founders[id] = transport.Name(id)
+		founders[id] = address(id)
 	}
-	joiner := founders[h.config.ReplicaID] == ""
+	joiner := founders[cfg.ReplicaID] == ""
 	if joiner {
 		founders = nil
 	}
@@ -59,13 +60,17 @@ func (h *Host) StartGroup(ctx context.Context, cfg GroupConfig) (_ *Group, err e
 		halted:  h.halted,
 		id:      cfg.ID,
 		session: h.engine.GetNoOPSession(cfg.ID),
-		adapter: &adapter{state: cfg.State, backlog: &h.backlog, stored: stored, saving: &h.saving},
+
+		maySendSnapshot: cfg.MaySendSnapshot,
+		leaderChanged:   signal.New(),
 	}
+	h.groups.add(g)
+	machine := &adapter{state: cfg.State, backlog: &g.backlog, stored: stored, saving: &g.saving}
 	err = h.engine.StartConcurrentReplica(founders, joiner,
-		func(uint64, uint64) sm.IConcurrentStateMachine { return g.adapter },
+		func(uint64, uint64) sm.IConcurrentStateMachine { return machine },
 		config.Config{
 			ShardID:      cfg.ID,
-			ReplicaID:    h.config.ReplicaID,
+			ReplicaID:    cfg.ReplicaID,
 			ElectionRTT:  electionTicks,
 			HeartbeatRTT: heartbeatTicks,
 			// Members that differ in these panic, so they can never change.
@@ -85,7 +90,7 @@ func (h *Host) StartGroup(ctx context.Context, cfg GroupConfig) (_ *Group, err e
 	if cfg.Existing || joiner { // a joiner has no state until the leader reaches it
 		return g, nil
 	}
-	return g, h.awaitStored(ctx, cfg.ID)
+	return g, h.awaitStored(ctx, cfg)
 }
 
 // checkStored finds what is missing or damaged while that can still be an error.
@@ -116,9 +121,9 @@ func IsDamage(err error) bool {
 }
 
 // awaitStored waits until a new group's first state has been synced.
-func (h *Host) awaitStored(ctx context.Context, groupID uint64) error {
+func (h *Host) awaitStored(ctx context.Context, cfg GroupConfig) error {
 	for {
-		if _, err := h.store.ReadRaftState(groupID, h.config.ReplicaID, 0); err == nil {
+		if _, err := h.store.ReadRaftState(cfg.ID, cfg.ReplicaID, 0); err == nil {
 			return nil
 		}
 		select {

@@ -13,15 +13,14 @@ import (
 
 	"github.com/lni/dragonboat/v4"
 	"github.com/lni/dragonboat/v4/config"
-	"github.com/lni/dragonboat/v4/raftio"
 	"github.com/lni/vfs"
 	"github.com/rs/zerolog"
 	"github.com/zeebo/xxh3"
 
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/raft/transport"
 	"github.com/lockstep/lockstep/internal/raft/wal"
-	"github.com/lockstep/lockstep/internal/signal"
 )
 
 const (
@@ -30,6 +29,10 @@ const (
 	heartbeatTicks = 1
 	// MinElectionTimeout gives dragonboat's smallest tick, a millisecond.
 	MinElectionTimeout = electionTicks * time.Millisecond
+
+	// One worker steps all groups, so that they share each sync of the log. Groups whose
+	// ids are equal modulo catalog.Lanes share a worker for their services.
+	snapshotWorkers = 4
 
 	// Messages to a member past maxSendQueueSize are dropped, and Raft sends them again.
 	maxSendQueueSize = 32 << 20
@@ -40,9 +43,9 @@ type Config struct {
 	// Dir is for this package alone.
 	Dir       string
 	ClusterID string
-	// ReplicaID is this member's. It is never used by another directory.
+	// ReplicaID is this member's in the default group. It is never used by another directory.
 	ReplicaID uint64
-	// Dial connects to a replica, wherever it listens now.
+	// Dial connects to the member with such an id, wherever it listens now.
 	Dial transport.Dialer
 	// Synced is told how long each write to the log took.
 	Synced func(time.Duration)
@@ -60,26 +63,19 @@ type Host struct {
 	engine    *dragonboat.NodeHost
 	store     *store
 	transport *transport.Transport
-	leaders   leaderListener
-	backlog   backlog
-	saving    saving
+	groups    groups
 	halted    context.Context
 
-	running, withdrawn atomic.Bool
-	saidFull           time.Time // guarded by the log, whose writers take turns
+	running, withdrawn, refusing atomic.Bool
+	saidFull                     time.Time // guarded by the log, whose writers take turns
 }
-
-// leaderListener only signals, since Raft waits for it.
-type leaderListener struct{ changed signal.Signal }
-
-func (l leaderListener) LeaderUpdated(raftio.LeaderInfo) { l.changed.Notify() }
 
 // StartHost opens the directory. It runs no group yet.
 func StartHost(cfg Config) (_ *Host, err error) {
 	defer recoverAsError(&err)
 	routeLogs(cfg.Log)
 	deployment := deploymentOf(cfg.ClusterID)
-	h := &Host{config: cfg, leaders: leaderListener{signal.New()}}
+	h := &Host{config: cfg}
 	if h.layout, err = prepareLayout(cfg.Dir, deployment); err != nil {
 		return nil, err
 	}
@@ -93,20 +89,20 @@ func StartHost(cfg Config) (_ *Host, err error) {
 		halt(err)
 		cfg.Fail(err)
 	}
-	h.halted, h.store = halted, &store{Store: log, layout: h.layout, backlog: &h.backlog, synced: cfg.Synced, halted: halted, halt: fail}
-	h.transport = transport.New(cfg.Dial, h.backlog.awaitRoom, h.vetSnapshot, cfg.Log)
+	h.halted, h.store = halted, &store{Store: log, layout: h.layout, groups: &h.groups, synced: cfg.Synced, halted: halted, halt: fail}
+	h.transport = transport.New(cfg.Dial, transport.Hooks{AwaitRoom: h.awaitRoom, Answered: h.groups.answered, Vet: h.vetSnapshot}, cfg.Log)
 	h.engine, err = dragonboat.NewNodeHost(config.NodeHostConfig{
 		DeploymentID:      deployment,
 		NodeHostDir:       h.layout.engineDir,
 		RTTMillisecond:    uint64(cfg.ElectionTimeout / MinElectionTimeout),
 		RaftAddress:       transport.Name(cfg.ReplicaID),
-		RaftEventListener: h.leaders,
+		RaftEventListener: &h.groups,
 		MaxSendQueueSize:  maxSendQueueSize,
 		Expert: config.ExpertConfig{
 			LogDBFactory:     storeFactory{h.store},
-			FS:               snapshotFS{FS: vfs.Default, aborted: h.saving.abort, halt: fail},
+			FS:               snapshotFS{FS: vfs.Default, aborted: h.groups.abortSnapshot, halt: fail},
 			TransportFactory: h.transport,
-			Engine:           config.EngineConfig{ExecShards: 1, CommitShards: 1, ApplyShards: 1, SnapshotShards: 2, CloseShards: 1},
+			Engine:           config.EngineConfig{ExecShards: 1, CommitShards: 1, ApplyShards: catalog.Lanes, SnapshotShards: snapshotWorkers, CloseShards: 1},
 		},
 	})
 	if h.engine == nil { // it can return neither a host nor an error
@@ -119,9 +115,6 @@ func StartHost(cfg Config) (_ *Host, err error) {
 // deploymentOf is never zero, which would mean "unmanaged".
 func deploymentOf(clusterID string) uint64 { return xxh3.HashString(clusterID) | 1 }
 
-// LeaderChanged is notified when a group's leader or term may have changed.
-func (h *Host) LeaderChanged() <-chan struct{} { return h.leaders.changed }
-
 // Serve takes messages from another member until the connection ends, and closes it.
 func (h *Host) Serve(endpoint conn.Endpoint, socket net.Conn) { h.transport.Serve(endpoint, socket) }
 
@@ -130,7 +123,12 @@ func (h *Host) Economize(on bool) { h.store.SetThrifty(on) }
 
 // Refuse makes the host take no more entries from a leader, or take them again.
 // It still votes.
-func (h *Host) Refuse(refusing bool) { h.backlog.refusing.Store(refusing) }
+func (h *Host) Refuse(refusing bool) { h.refusing.Store(refusing) }
+
+func (h *Host) awaitRoom(groupID uint64, size int, timeout time.Duration) bool {
+	g := h.groups.get(groupID)
+	return g != nil && !h.refusing.Load() && g.backlog.awaitRoom(size, timeout)
+}
 
 // Withdraw cuts the member off from the others, so that they carry on without
 // it at once. Its groups can still take snapshots.

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 
 	"github.com/lockstep/lockstep/internal/durable"
 )
@@ -73,15 +74,30 @@ func prepareLayout(dir string, deployment uint64) (layout, error) {
 	return l, durable.Rename(filepath.Dir(old), filepath.Dir(l.deploymentDir))
 }
 
-func keptDir(dir string, groupID uint64) string {
-	return filepath.Join(dir, "kept", strconv.FormatUint(groupID, 10))
+// GroupDir, in a host's directory, holds a group's small files. It goes when its replica does.
+func GroupDir(dir string, groupID uint64) string {
+	return filepath.Join(dir, "groups", strconv.FormatUint(groupID, 10))
 }
+
+func keptDir(dir string, groupID uint64) string { return filepath.Join(GroupDir(dir, groupID), "kept") }
 
 // snapshotDir holds a replica's snapshots.
 func (l layout) snapshotDir(groupID, replicaID uint64) string {
 	const partitions = 512 // dragonboat spreads groups over this many folders
 	return filepath.Join(l.deploymentDir,
-		fmt.Sprintf("snapshot-part-%d", groupID%partitions), fmt.Sprintf("snapshot-%d-%d", groupID, replicaID))
+		fmt.Sprintf("snapshot-part-%d", groupID%partitions), fmt.Sprintf(snapshotDirName, groupID, replicaID))
+}
+
+const snapshotDirName = "snapshot-%d-%d"
+
+// ownerOf returns the replica in whose snapshotDir path lies, or zeros.
+func ownerOf(path string) (groupID, replicaID uint64) {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if _, err := fmt.Sscanf(filepath.Base(path), snapshotDirName, &groupID, &replicaID); err == nil && strings.HasPrefix(filepath.Base(filepath.Dir(path)), "snapshot-part-") {
+			return groupID, replicaID
+		}
+	}
+	return 0, 0
 }
 
 func (l layout) snapshotFile(groupID, replicaID, index uint64) string {

@@ -4,15 +4,21 @@ import (
 	"context"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/raft/transport"
 )
 
 const changeTimeout = 5 * time.Second
 
+// address is that of the host which has a replica.
+func address(replicaID uint64) string { return transport.Name(catalog.Host(replicaID)) }
+
 // Replicas is a group's membership as Raft has it.
 type Replicas struct {
 	// Votes has an entry for each replica, and says whether it is a voter.
 	Votes map[uint64]bool
+	// Removed has the replicas that can never be members again.
+	Removed map[uint64]struct{}
 	// version makes a change count only if no other came first.
 	version uint64
 }
@@ -25,7 +31,7 @@ func (g *Group) Replicas(ctx context.Context) (Replicas, error) {
 	if err != nil {
 		return Replicas{}, err
 	}
-	replicas := Replicas{Votes: map[uint64]bool{}, version: membership.ConfigChangeID}
+	replicas := Replicas{Votes: map[uint64]bool{}, Removed: membership.Removed, version: membership.ConfigChangeID}
 	for id := range membership.Nodes {
 		replicas.Votes[id] = true
 	}
@@ -37,13 +43,13 @@ func (g *Group) Replicas(ctx context.Context) (Replicas, error) {
 
 // Add makes a new replica a non-voter, if the membership is still seen.
 func (g *Group) Add(ctx context.Context, seen Replicas, replicaID uint64) error {
-	request, err := g.engine.RequestAddNonVoting(g.id, replicaID, transport.Name(replicaID), seen.version, changeTimeout)
+	request, err := g.engine.RequestAddNonVoting(g.id, replicaID, address(replicaID), seen.version, changeTimeout)
 	return await(ctx, request, err)
 }
 
 // Promote makes a non-voter a voter, likewise.
 func (g *Group) Promote(ctx context.Context, seen Replicas, replicaID uint64) error {
-	request, err := g.engine.RequestAddReplica(g.id, replicaID, transport.Name(replicaID), seen.version, changeTimeout)
+	request, err := g.engine.RequestAddReplica(g.id, replicaID, address(replicaID), seen.version, changeTimeout)
 	return await(ctx, request, err)
 }
 

@@ -41,7 +41,8 @@ const (
 type snapshotFS struct {
 	vfs.FS
 
-	aborted, halt func(error)
+	aborted func(path string, cause error)
+	halt    func(error)
 }
 
 func isIn(suffix, path string) bool {
@@ -53,7 +54,7 @@ func (fs snapshotFS) failed(path string, err error) error {
 	if err == nil || !isIn(savingSuffix, path) {
 		return err
 	}
-	fs.aborted(err)
+	fs.aborted(path, err)
 	return sm.ErrSnapshotAborted
 }
 

@@ -5,8 +5,7 @@ import (
 	"sync/atomic"
 )
 
-// saving is the state of a host's latest attempt to save a snapshot.
-// It follows one log: a second group needs its own.
+// saving is the state of a group's latest attempt to save a snapshot.
 type saving struct {
 	unwritten atomic.Pointer[func(io.Writer) error] // captured, and not yet called
 	failure   atomic.Pointer[error]

@@ -137,7 +137,7 @@ func startPair(t *testing.T) (founder, joiner *testReplica) {
 		t.Cleanup(func() { _ = host.Close() }) // some tests halt it
 		hosts[id].Store(host)
 		r = &testReplica{host: host}
-		if r.Group, err = host.StartGroup(t.Context(), GroupConfig{ID: DefaultGroupID, Founders: []uint64{1}, State: &r.state}); err != nil {
+		if r.Group, err = host.StartGroup(t.Context(), GroupConfig{ID: 1, ReplicaID: id, Founders: []uint64{1}, State: &r.state, MaySendSnapshot: func() bool { return true }}); err != nil {
 			t.Fatal(err)
 		}
 		return r

@@ -22,9 +22,9 @@ const maxReadSize = 4 << 20
 type store struct {
 	*wal.Store
 
-	layout  layout
-	backlog *backlog
-	synced  func(time.Duration)
+	layout layout
+	groups *groups
+	synced func(time.Duration)
 	// halt reports a failure of the disk, and ends halted.
 	halt   func(error)
 	halted context.Context
@@ -57,7 +57,11 @@ func (s *store) stopIfHalted() {
 
 func (s *store) SaveRaftState(updates []pb.Update, worker uint64) error {
 	s.stopIfHalted()
-	s.backlog.saving(updates)
+	for i := range updates {
+		if g := s.groups.get(updates[i].ShardID); g != nil {
+			g.backlog.saving(&updates[i])
+		}
+	}
 	if slices.ContainsFunc(updates, replicates) {
 		runtime.Gosched() // so that the followers' copies leave before this thread waits for the disk
 	}

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/divergence"
 	"github.com/lockstep/lockstep/internal/history"
 	"github.com/lockstep/lockstep/internal/membership"
@@ -70,7 +71,7 @@ func (s *Source) openDir(path string) error {
 	}
 	s.close = append(s.close, dir.Close)
 	m := &Member{Identity: dir.Identity()}
-	stored, err := raft.OpenStored(dir.RaftDir(), m.ClusterID, raft.DefaultGroupID, m.Replica)
+	stored, err := raft.OpenStored(dir.RaftDir(), m.ClusterID, catalog.DefaultID, m.Replica)
 	if err != nil {
 		return err
 	}
@@ -82,7 +83,7 @@ func (s *Source) openDir(path string) error {
 		return err
 	}
 	m.Latest = stored
-	m.Fenced, m.Skipped, err = divergence.Inspect(filepath.Join(dir.RaftDir(), divergence.FileName))
+	m.Fenced, m.Skipped, err = divergence.Inspect(filepath.Join(raft.GroupDir(dir.RaftDir(), catalog.DefaultID), divergence.FileName))
 	s.Source, s.ClusterID, s.Last, s.Member = stored.Earliest(), m.ClusterID, m.Last, m
 	return err
 }

@@ -188,7 +188,7 @@ func (r *Replica) publish() *Progress {
 		r.oldDispute = now.Audit.Dispute
 	}
 	now.OldDispute = now.Audit.Disputing && now.Audit.Dispute == r.oldDispute
-	if last := r.progress.Swap(now); last != nil && (last.Audit.Disputing != now.Audit.Disputing || last.Roster != now.Roster) {
+	if last := r.progress.Swap(now); last != nil && (last.Audit.Disputing != now.Audit.Disputing || last.Roster != now.Roster || last.Catalog != now.Catalog) {
 		r.attention.Notify()
 	}
 	return now
@@ -199,7 +199,7 @@ func (r *Replica) stop(err error) {
 	r.config.Fail(err)
 }
 
-// Attention is notified when the roster, or the answer of [Replica.Unsound], may have changed.
+// Attention is notified when the roster, the catalog or the answer of [Replica.Unsound], may have changed.
 func (r *Replica) Attention() <-chan struct{} { return r.attention }
 
 // Close frees what the replica holds, once nothing uses it.

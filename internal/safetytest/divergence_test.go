@@ -46,7 +46,7 @@ func TestADivergedMemberIsHealedAndLaterLeadersHaveTheMajoritysState(t *testing.
 				t.Fatalf("it reports %+v, and was sound at position %d", incident, before)
 			}
 			r.eventually("the healed state is on disk", func() bool {
-				record, _ := os.ReadFile(filepath.Join(r.Dir(odd), "raft", "divergence.json"))
+				record, _ := os.ReadFile(filepath.Join(r.Dir(odd), "raft", "groups", "1", "divergence.json"))
 				return strings.Contains(string(record), `"fenced":false`)
 			})
 
@@ -173,7 +173,7 @@ func TestABinaryThatWouldReplayHistoryDifferentlyStopsAndSaysWhere(t *testing.T)
 	r := newRig(t, 1)
 	r.move(3)
 	r.eventually("the member has noted its binary", func() bool {
-		_, err := os.Stat(filepath.Join(r.Dir(1), "raft", "divergence.json"))
+		_, err := os.Stat(filepath.Join(r.Dir(1), "raft", "groups", "1", "divergence.json"))
 		return err == nil
 	})
 	r.Kill(1)

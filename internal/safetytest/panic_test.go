@@ -9,6 +9,7 @@ import (
 
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/service"
 )
 
@@ -101,7 +102,7 @@ func TestAHungMemberIsNamedAndTheOthersCarryOn(t *testing.T) {
 			if status := r.status(hung); r.leader() == hung || !strings.Contains(strings.Join(status.Alarms, ""), position) {
 				t.Fatalf("the hung member says %+v", status)
 			}
-			removal := admin.Change{Action: admin.Remove, Member: uint64(r.others(hung)[0])}
+			removal := manage.Change{Action: manage.Remove, Member: uint64(r.others(hung)[0])}
 			if _, err := admin.ChangeMembers.Call(r.ctx, r.rpc, r.Addresses[r.leader()-1], removal); err == nil || !strings.Contains(err.Error(), "lose its majority") {
 				t.Fatalf("removing a healthy member: %v", err)
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/rpc"
 	"github.com/lockstep/lockstep/internal/testcluster"
@@ -45,7 +46,7 @@ func (c *Cluster) Add(standby bool) int {
 	c.t.Helper()
 	id, config, address := len(c.Configs)+1, c.Configs[0], testcluster.FreeAddresses(1)[0]
 	config.ID, config.Dir = uint64(id), c.t.TempDir()
-	_, err := Admin(c, admin.ChangeMembers, admin.Change{Action: admin.Add, Member: config.ID, Address: address, Standby: standby})
+	_, err := Admin(c, admin.ChangeMembers, manage.Change{Action: manage.Add, Member: config.ID, Address: address, Standby: standby})
 	Equal(c.t, err, nil)
 	c.Configs, c.Addresses = append(c.Configs, config), append(c.Addresses, address)
 	return id

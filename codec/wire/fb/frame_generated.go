@@ -34,6 +34,37 @@ func (v StreamEnd) String() string {
 	return "StreamEnd(" + strconv.FormatInt(int64(v), 10) + ")"
 }
 
+// / Which replicas a caller waits for, beyond a majority.
+type Wait byte
+
+const (
+	WaitNone Wait = 0
+	WaitSome Wait = 1
+	WaitLive Wait = 2
+	WaitAll  Wait = 3
+)
+
+var EnumNamesWait = map[Wait]string{
+	WaitNone: "None",
+	WaitSome: "Some",
+	WaitLive: "Live",
+	WaitAll:  "All",
+}
+
+var EnumValuesWait = map[string]Wait{
+	"None": WaitNone,
+	"Some": WaitSome,
+	"Live": WaitLive,
+	"All":  WaitAll,
+}
+
+func (v Wait) String() string {
+	if s, ok := EnumNamesWait[v]; ok {
+		return s
+	}
+	return "Wait(" + strconv.FormatInt(int64(v), 10) + ")"
+}
+
 type Header byte
 
 const (
@@ -732,6 +763,7 @@ type CommandT struct {
 	Suspend   bool   `json:"suspend"`
 	Resume    bool   `json:"resume"`
 	Verify    bool   `json:"verify"`
+	Catalog   string `json:"catalog"`
 }
 
 func (t *CommandT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
@@ -742,12 +774,17 @@ func (t *CommandT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	if t.Roster != "" {
 		rosterOffset = builder.CreateString(t.Roster)
 	}
+	catalogOffset := flatbuffers.UOffsetT(0)
+	if t.Catalog != "" {
+		catalogOffset = builder.CreateString(t.Catalog)
+	}
 	CommandStart(builder)
 	CommandAddUpgradeTo(builder, t.UpgradeTo)
 	CommandAddRoster(builder, rosterOffset)
 	CommandAddSuspend(builder, t.Suspend)
 	CommandAddResume(builder, t.Resume)
 	CommandAddVerify(builder, t.Verify)
+	CommandAddCatalog(builder, catalogOffset)
 	return CommandEnd(builder)
 }
 
@@ -757,6 +794,7 @@ func (rcv *Command) UnPackTo(t *CommandT) {
 	t.Suspend = rcv.Suspend()
 	t.Resume = rcv.Resume()
 	t.Verify = rcv.Verify()
+	t.Catalog = string(rcv.Catalog())
 }
 
 func (rcv *Command) UnPack() *CommandT {
@@ -863,8 +901,18 @@ func (rcv *Command) MutateVerify(n bool) bool {
 	return rcv._tab.MutateBoolSlot(12, n)
 }
 
+// / Replaces the catalog of groups, which the machine treats likewise.
+func (rcv *Command) Catalog() []byte {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(14))
+	if o != 0 {
+		return rcv._tab.ByteVector(o + rcv._tab.Pos)
+	}
+	return nil
+}
+
+// / Replaces the catalog of groups, which the machine treats likewise.
 func CommandStart(builder *flatbuffers.Builder) {
-	builder.StartObject(5)
+	builder.StartObject(6)
 }
 func CommandAddUpgradeTo(builder *flatbuffers.Builder, upgradeTo uint32) {
 	builder.PrependUint32Slot(0, upgradeTo, 0)
@@ -880,6 +928,9 @@ func CommandAddResume(builder *flatbuffers.Builder, resume bool) {
 }
 func CommandAddVerify(builder *flatbuffers.Builder, verify bool) {
 	builder.PrependBoolSlot(4, verify, false)
+}
+func CommandAddCatalog(builder *flatbuffers.Builder, catalog flatbuffers.UOffsetT) {
+	builder.PrependUOffsetTSlot(5, flatbuffers.UOffsetT(catalog), 0)
 }
 func CommandEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()
@@ -2616,6 +2667,8 @@ func ClosedEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 type NoticeT struct {
 	Members  []string `json:"members"`
 	Refusing string   `json:"refusing"`
+	Voters   uint32   `json:"voters"`
+	Live     uint32   `json:"live"`
 }
 
 func (t *NoticeT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
@@ -2642,6 +2695,8 @@ func (t *NoticeT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	NoticeStart(builder)
 	NoticeAddMembers(builder, membersOffset)
 	NoticeAddRefusing(builder, refusingOffset)
+	NoticeAddVoters(builder, t.Voters)
+	NoticeAddLive(builder, t.Live)
 	return NoticeEnd(builder)
 }
 
@@ -2652,6 +2707,8 @@ func (rcv *Notice) UnPackTo(t *NoticeT) {
 		t.Members[j] = string(rcv.Members(j))
 	}
 	t.Refusing = string(rcv.Refusing())
+	t.Voters = rcv.Voters()
+	t.Live = rcv.Live()
 }
 
 func (rcv *Notice) UnPack() *NoticeT {
@@ -2727,8 +2784,34 @@ func (rcv *Notice) Refusing() []byte {
 }
 
 // / If not empty, why the cluster takes no new messages for now.
+// / How many replicas of the group vote, and how many of those are up.
+func (rcv *Notice) Voters() uint32 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(8))
+	if o != 0 {
+		return rcv._tab.GetUint32(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+// / How many replicas of the group vote, and how many of those are up.
+func (rcv *Notice) MutateVoters(n uint32) bool {
+	return rcv._tab.MutateUint32Slot(8, n)
+}
+
+func (rcv *Notice) Live() uint32 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(10))
+	if o != 0 {
+		return rcv._tab.GetUint32(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+func (rcv *Notice) MutateLive(n uint32) bool {
+	return rcv._tab.MutateUint32Slot(10, n)
+}
+
 func NoticeStart(builder *flatbuffers.Builder) {
-	builder.StartObject(2)
+	builder.StartObject(4)
 }
 func NoticeAddMembers(builder *flatbuffers.Builder, members flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(0, flatbuffers.UOffsetT(members), 0)
@@ -2738,6 +2821,12 @@ func NoticeStartMembersVector(builder *flatbuffers.Builder, numElems int) flatbu
 }
 func NoticeAddRefusing(builder *flatbuffers.Builder, refusing flatbuffers.UOffsetT) {
 	builder.PrependUOffsetTSlot(1, flatbuffers.UOffsetT(refusing), 0)
+}
+func NoticeAddVoters(builder *flatbuffers.Builder, voters uint32) {
+	builder.PrependUint32Slot(2, voters, 0)
+}
+func NoticeAddLive(builder *flatbuffers.Builder, live uint32) {
+	builder.PrependUint32Slot(3, live, 0)
 }
 func NoticeEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()
@@ -2877,6 +2966,8 @@ func PingEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 
 // / Body: whole request records.
 type QueriesT struct {
+	Wait     Wait   `json:"wait"`
+	Replicas uint32 `json:"replicas"`
 }
 
 func (t *QueriesT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
@@ -2884,10 +2975,14 @@ func (t *QueriesT) Pack(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 		return 0
 	}
 	QueriesStart(builder)
+	QueriesAddWait(builder, t.Wait)
+	QueriesAddReplicas(builder, t.Replicas)
 	return QueriesEnd(builder)
 }
 
 func (rcv *Queries) UnPackTo(t *QueriesT) {
+	t.Wait = rcv.Wait()
+	t.Replicas = rcv.Replicas()
 }
 
 func (rcv *Queries) UnPack() *QueriesT {
@@ -2934,8 +3029,44 @@ func (rcv *Queries) Table() flatbuffers.Table {
 	return rcv._tab
 }
 
+// / If set, the service is not asked. Each query gets an empty reply once those replicas
+// / have synced all that was committed before it, or a refusal if too few are up.
+func (rcv *Queries) Wait() Wait {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(4))
+	if o != 0 {
+		return Wait(rcv._tab.GetByte(o + rcv._tab.Pos))
+	}
+	return 0
+}
+
+// / If set, the service is not asked. Each query gets an empty reply once those replicas
+// / have synced all that was committed before it, or a refusal if too few are up.
+func (rcv *Queries) MutateWait(n Wait) bool {
+	return rcv._tab.MutateByteSlot(4, byte(n))
+}
+
+// / How many, for Some.
+func (rcv *Queries) Replicas() uint32 {
+	o := flatbuffers.UOffsetT(rcv._tab.Offset(6))
+	if o != 0 {
+		return rcv._tab.GetUint32(o + rcv._tab.Pos)
+	}
+	return 0
+}
+
+// / How many, for Some.
+func (rcv *Queries) MutateReplicas(n uint32) bool {
+	return rcv._tab.MutateUint32Slot(6, n)
+}
+
 func QueriesStart(builder *flatbuffers.Builder) {
-	builder.StartObject(0)
+	builder.StartObject(2)
+}
+func QueriesAddWait(builder *flatbuffers.Builder, wait Wait) {
+	builder.PrependByteSlot(0, byte(wait), 0)
+}
+func QueriesAddReplicas(builder *flatbuffers.Builder, replicas uint32) {
+	builder.PrependUint32Slot(1, replicas, 0)
 }
 func QueriesEnd(builder *flatbuffers.Builder) flatbuffers.UOffsetT {
 	return builder.EndObject()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"slices"
 	"strings"
 	"time"
 
@@ -26,7 +25,7 @@ const maxRoomWait = 30 * time.Millisecond
 func (t *Transport) Serve(endpoint conn.Endpoint, socket net.Conn) {
 	c := conn.New(socket, connLimits)
 	defer c.Close()
-	r := receiver{Transport: t, endpoint: endpoint}
+	r := receiver{Transport: t, endpoint: endpoint, shedding: map[uint64]bool{}}
 	for {
 		header, body, err := c.Read()
 		if err == nil {
@@ -44,7 +43,7 @@ type receiver struct {
 	*Transport
 
 	endpoint conn.Endpoint
-	shedding bool // the last wait for room was in vain
+	shedding map[uint64]bool // the groups whose last wait for room was in vain
 }
 
 func (r *receiver) receive(header wire.Header, body []byte) error {
@@ -68,29 +67,43 @@ func (r *receiver) receive(header wire.Header, body []byte) error {
 	}
 }
 
-// receiveMessages waits a moment for room, which slows the sender at no cost.
-// If none comes it drops entries until there is, so that heartbeats and votes
-// still get through. Raft sends the entries again.
 func (r *receiver) receiveMessages(encoded []byte) error {
 	var batch pb.MessageBatch
 	if err := batch.Unmarshal(encoded); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(batch.Requests, replicates) {
-		patience := maxRoomWait
-		if r.shedding {
+	admitted, patience := batch.Requests[:0], maxRoomWait
+	for i := range batch.Requests {
+		m := &batch.Requests[i]
+		if m.Type == pb.ReplicateResp || m.Type == pb.HeartbeatResp {
+			r.hooks.Answered(m)
+		}
+		if m.Type != pb.Replicate || r.admit(m, patience) {
+			admitted = append(admitted, *m)
+		} else {
 			patience = 0
 		}
-		if r.shedding = !r.awaitRoom(len(encoded), patience); r.shedding {
-			batch.Requests = slices.DeleteFunc(batch.Requests, replicates)
-		}
 	}
+	batch.Requests = admitted
 	r.behind.note(batch.Requests)
 	r.onMessages(batch)
 	return nil
 }
 
-func replicates(m pb.Message) bool { return m.Type == pb.Replicate }
+// admit waits a moment for room, which slows the sender at no cost. If none comes it
+// drops the group's entries until there is, so that heartbeats, votes and other
+// groups still get through. Raft sends the entries again.
+func (r *receiver) admit(m *pb.Message, patience time.Duration) bool {
+	if r.shedding[m.ShardID] {
+		patience = 0
+	}
+	if r.hooks.AwaitRoom(m.ShardID, m.SizeUpperLimit(), patience) {
+		delete(r.shedding, m.ShardID)
+		return true
+	}
+	r.shedding[m.ShardID] = true
+	return false
+}
 
 // receiveChunk begins no snapshot where there is no room for entries. The leader offers it again.
 func (t *Transport) receiveChunk(encoded []byte) (err error) {
@@ -105,7 +118,7 @@ func (t *Transport) receiveChunk(encoded []byte) (err error) {
 	if err := chunk.Unmarshal(encoded); err != nil {
 		return err
 	}
-	if chunk.ChunkId == 0 && !t.awaitRoom(0, maxRoomWait) || !t.onChunk(chunk) {
+	if chunk.ChunkId == 0 && !t.hooks.AwaitRoom(chunk.ShardID, 0, maxRoomWait) || !t.onChunk(chunk) {
 		return fmt.Errorf("chunk %d of snapshot %d was refused", chunk.ChunkId, chunk.Index)
 	}
 	if chunk.IsLastChunk() {

@@ -162,7 +162,7 @@ type chunkSender struct{ sender }
 // would reset the connection and lose what is still on its way.
 func (s *chunkSender) SendChunk(chunk pb.Chunk) error {
 	if chunk.ChunkId == 0 {
-		if err := s.transport.vet(chunk.ShardID, chunk.Filepath); err != nil {
+		if err := s.transport.hooks.Vet(chunk.ShardID, chunk.Filepath); err != nil {
 			return err
 		}
 	}

@@ -28,23 +28,23 @@ func TestACommitNoticeIsReplacedByAnEntryOrLeavesWithAHeartbeat(t *testing.T) {
 	}
 }
 
-func TestAStalledFollowerDropsEntriesButHearsHeartbeats(t *testing.T) {
+func TestAStalledFollowerDropsEntriesButHearsHeartbeatsAndOtherGroups(t *testing.T) {
 	room, heard := false, ""
-	r := receiver{Transport: &Transport{
-		awaitRoom: func(int, time.Duration) bool { return room },
+	r := receiver{shedding: map[uint64]bool{}, Transport: &Transport{
+		hooks: Hooks{AwaitRoom: func(group uint64, _ int, _ time.Duration) bool { return room || group == 2 }},
 		onMessages: func(batch pb.MessageBatch) {
 			for _, m := range batch.Requests {
 				heard += m.Type.String() + " "
 			}
 		},
 	}}
-	batch := pb.MessageBatch{Requests: []pb.Message{{Type: pb.Replicate, Entries: []pb.Entry{{Index: 1}}, Commit: 9}, {Type: pb.Heartbeat}}}
+	batch := pb.MessageBatch{Requests: []pb.Message{{Type: pb.Replicate, Entries: []pb.Entry{{Index: 1}}, Commit: 9}, {Type: pb.Heartbeat}, {Type: pb.Replicate, ShardID: 2}}}
 	for _, room = range []bool{false, true} {
 		if err := r.receiveMessages(pb.MustMarshal(&batch)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if heard != "Heartbeat Replicate Heartbeat " {
+	if heard != "Heartbeat Replicate Replicate Heartbeat Replicate " {
 		t.Fatal(heard)
 	}
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/lni/dragonboat/v4/config"
 	"github.com/lni/dragonboat/v4/raftio"
+	pb "github.com/lni/dragonboat/v4/raftpb"
 	"github.com/rs/zerolog"
 
 	"github.com/lockstep/lockstep/internal/conn"
@@ -38,12 +39,21 @@ func parseName(name string) (replicaID uint64, ok bool) {
 // Dialer opens an upgraded connection to a replica.
 type Dialer func(ctx context.Context, replicaID uint64, endpoint conn.Endpoint) (net.Conn, error)
 
+// Hooks are the host's say in what the transport carries.
+type Hooks struct {
+	// AwaitRoom reports whether a group can take this many more bytes of entries, within the timeout.
+	AwaitRoom func(groupID uint64, size int, timeout time.Duration) bool
+	// Answered is told of each follower's answer to its leader.
+	Answered func(*pb.Message)
+	// Vet says why a snapshot's file must not be sent, or is nil.
+	Vet func(groupID uint64, path string) error
+}
+
 // Transport is both dragonboat's transport and its factory.
 type Transport struct {
-	dial      Dialer
-	awaitRoom func(received int, timeout time.Duration) bool
-	vet       func(groupID uint64, path string) error
-	log       zerolog.Logger
+	dial  Dialer
+	hooks Hooks
+	log   zerolog.Logger
 
 	onMessages raftio.MessageHandler
 	onChunk    raftio.ChunkHandler
@@ -54,10 +64,9 @@ type Transport struct {
 	stopped atomic.Bool
 }
 
-// New returns a transport that takes entries in only when awaitRoom says that there is room,
-// and sends a snapshot only if vet passes its file.
-func New(dial Dialer, awaitRoom func(received int, timeout time.Duration) bool, vet func(groupID uint64, path string) error, log zerolog.Logger) *Transport {
-	return &Transport{dial: dial, awaitRoom: awaitRoom, vet: vet, log: log}
+// New returns a transport that has no connection yet.
+func New(dial Dialer, hooks Hooks, log zerolog.Logger) *Transport {
+	return &Transport{dial: dial, hooks: hooks, log: log}
 }
 
 // Create implements [config.TransportFactory].

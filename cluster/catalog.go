@@ -1,0 +1,160 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lockstep/lockstep/codec/wire/fb"
+	"github.com/lockstep/lockstep/internal/admin/manage"
+	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/rpc"
+)
+
+// spreadTimeout is how long a change of groups waits for members to hear of it.
+const spreadTimeout = 500 * time.Millisecond
+
+// tendCatalog keeps the groups placed, for as long as this member leads the default one.
+func (n *Node) tendCatalog(ctx context.Context, m *member) {
+	for {
+		if now := n.catalog.Load(); len(now.Groups) > 0 && now.Plan(n.sites()) != now {
+			err := n.changeCatalog(m, func(now *catalog.Catalog) (*catalog.Catalog, error) { return now.Plan(n.sites()), nil })
+			n.log.Debug().Err(err).Msg("placed the groups anew")
+		}
+		select {
+		case <-time.After(rosterCheckInterval):
+		case <-m.catalogDue:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (n *Node) sites() (sites catalog.Sites) {
+	for _, listed := range n.roster().Members {
+		site := catalog.Site{Member: listed.ID, Host: listed.Replica, Stays: !listed.Leaving && !listed.Standby, Voter: listed.Voter, Up: n.peers.See(listed).Up(listed)}
+		if report := n.peers.Report(listed.ID); listed.ID == n.config.ID {
+			site.Kinds = n.candidate().AllKinds()
+		} else if report.Member == listed.ID {
+			site.Kinds = report.AllKinds()
+		}
+		sites = append(sites, site)
+	}
+	return sites
+}
+
+// changeCatalog commits what change makes of the present catalog.
+func (n *Node) changeCatalog(m *member, change func(*catalog.Catalog) (*catalog.Catalog, error)) error {
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	defer n.learnFromLog(m)
+	return m.main.ingress.Decide(func() (*fb.CommandT, error) {
+		n.learnFromLog(m)
+		now := n.catalog.Load()
+		next, err := change(now)
+		if err != nil || next == now {
+			return nil, err
+		}
+		encoded, err := json.Marshal(next)
+		return &fb.CommandT{Catalog: string(encoded)}, err
+	})
+}
+
+// changeGroup serves a change that an operator asks of one group.
+func (n *Node) changeGroup(change func(*catalog.Catalog, manage.GroupSpec) (*catalog.Catalog, error)) func(context.Context, *group, manage.GroupSpec) (rpc.None, error) {
+	return func(ctx context.Context, main *group, spec manage.GroupSpec) (_ rpc.None, err error) {
+		if spec.Name, err = catalog.CleanName(spec.Name); err == nil && spec.Kind != "" {
+			spec.Kind, err = catalog.CleanName(spec.Kind)
+		}
+		if err != nil {
+			return rpc.None{}, err
+		}
+		if slices.ContainsFunc(n.sites(), func(site catalog.Site) bool { return !site.Up || !site.Voter }) {
+			n.peers.Hurry()
+		}
+		switch err = n.changeCatalog(main.member, func(now *catalog.Catalog) (*catalog.Catalog, error) { return change(now, spec) }); {
+		case errors.Is(err, catalog.ErrTooFewUp):
+			err = rpc.Errorf(http.StatusServiceUnavailable, "%v", err)
+		case errors.Is(err, catalog.ErrNoGroup):
+			err = rpc.Errorf(http.StatusGone, "%v", err)
+		case err == nil:
+			n.spreadCatalog(ctx)
+		}
+		return rpc.None{}, err
+	}
+}
+
+func (n *Node) createGroup(now *catalog.Catalog, spec manage.GroupSpec) (*catalog.Catalog, error) {
+	return now.Create(spec.Name, spec.Kind, spec.Placement, n.sites())
+}
+
+func (n *Node) placeGroup(now *catalog.Catalog, spec manage.GroupSpec) (*catalog.Catalog, error) {
+	return now.Place(spec.Name, spec.Placement, n.sites())
+}
+
+func dropGroup(now *catalog.Catalog, spec manage.GroupSpec) (*catalog.Catalog, error) {
+	return now.Drop(spec.Name)
+}
+
+// spreadCatalog has the members that are up take in the latest, so that a dropped group
+// takes no more messages once its drop has returned. The others learn it from the log.
+func (n *Node) spreadCatalog(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, spreadTimeout)
+	defer cancel()
+	var calls sync.WaitGroup
+	for listed, report := range n.peers.All() {
+		if isRunning(report) {
+			calls.Go(func() { _ = n.awaitCaughtUp(ctx, listed, catchUpRequest{Group: catalog.DefaultID}) })
+		}
+	}
+	calls.Wait()
+}
+
+// findGroup returns the catalog's entry as it is now. It asks the default group's leader,
+// unless it has the very one that the caller knew: a name may since have gone to another group.
+func (n *Node) findGroup(ctx context.Context, m *member, name string, knownID uint64) (*catalog.Group, error) {
+	if spec := n.catalog.Load().Find(name); spec != nil && spec.ID == knownID {
+		return spec, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, catchUpTimeout)
+	defer cancel()
+	if m.main.raft.CatchUp(ctx) != nil || m.main.replica.Unsound() != nil || m.main.replica.Progress().ClusterID != m.clusterID {
+		return nil, rpc.Errorf(http.StatusServiceUnavailable, "member %d cannot look up the group %.70q: that needs a leader of the default group", n.config.ID, name)
+	}
+	n.learnFromLog(m)
+	if spec := n.catalog.Load().Find(name); spec != nil && spec.ID == cmp.Or(knownID, spec.ID) {
+		return spec, nil
+	}
+	return nil, rpc.Errorf(http.StatusGone, "%v", catalog.Missing(name))
+}
+
+func (n *Node) listGroups(ctx context.Context, main *group, _ rpc.None) ([]manage.Group, error) {
+	if err := main.ingress.Commit(nil); err != nil {
+		return nil, err
+	}
+	n.learnFromLog(main.member)
+	groups := []manage.Group{}
+	for _, spec := range n.catalog.Load().Groups {
+		row := manage.Group{
+			Name: spec.Name, Kind: spec.Kind, Leader: n.leaderOf(main.member, &spec), Replicas: spec.Replicas, Pinned: spec.Pinned, Moving: spec.Moving(),
+			Voters: []uint64{}, Joining: []uint64{}, Leaving: []uint64{},
+		}
+		for _, seat := range slices.SortedFunc(slices.Values(spec.Seats), func(a, b catalog.Seat) int { return cmp.Compare(a.Member, b.Member) }) {
+			switch {
+			case seat.Leaving:
+				row.Leaving = append(row.Leaving, seat.Member)
+			case seat.Voter:
+				row.Voters = append(row.Voters, seat.Member)
+			default:
+				row.Joining = append(row.Joining, seat.Member)
+			}
+		}
+		groups = append(groups, row)
+	}
+	return groups, ctx.Err()
+}

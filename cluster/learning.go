@@ -1,0 +1,66 @@
+package cluster
+
+import (
+	"encoding/json"
+
+	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/membership"
+)
+
+// roster is the latest known, or nil before the member has a cluster.
+func (n *Node) roster() *membership.Roster { return n.self.Load().Roster }
+
+// learnFromLog takes in the roster and the catalog that the default group's replica has applied.
+func (n *Node) learnFromLog(m *member) {
+	at := m.main.replica.Progress()
+	if at.ClusterID != m.clusterID { // until its first entry, a restored cluster's replica has the old cluster's
+		return
+	}
+	if at.Roster != "" && at.Roster != *m.learntRoster.Load() {
+		if roster := new(membership.Roster); json.Unmarshal([]byte(at.Roster), roster) == nil {
+			n.learnRoster(roster)
+			m.learntRoster.Store(new(at.Roster))
+			m.catalogDue.Notify()
+		}
+	}
+	if at.Catalog != "" && at.Catalog != *m.learntCatalog.Load() {
+		if next := new(catalog.Catalog); json.Unmarshal([]byte(at.Catalog), next) == nil {
+			n.learnCatalog(m, next)
+			m.learntCatalog.Store(new(at.Catalog))
+		}
+	}
+}
+
+func (n *Node) learnRoster(roster *membership.Roster) {
+	err := n.changeIdentity(func() error {
+		if known := n.dir.Identity().Roster; known == nil || roster.Version <= known.Version {
+			return nil
+		}
+		return n.dir.SetRoster(roster)
+	})
+	if err != nil {
+		n.stop(err)
+	}
+}
+
+// learnCatalog never goes back to an older one, which the log holds again at each start.
+func (n *Node) learnCatalog(m *member, next *catalog.Catalog) {
+	err := n.changeIdentity(func() error {
+		if next.Version <= n.catalog.Load().Version {
+			return nil
+		}
+		return n.dir.SetCatalog(next)
+	})
+	if err != nil {
+		n.stop(err)
+	}
+	for _, g := range m.all() {
+		if !g.seated() {
+			g.end()
+		} else if spec := g.placement(); spec != nil && spec.Moving() {
+			g.seatsChanged.Notify()
+		}
+	}
+	m.hostingDue.Notify()
+	m.rosterDue.Notify()
+}

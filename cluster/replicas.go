@@ -1,0 +1,67 @@
+package cluster
+
+import (
+	"context"
+	"time"
+
+	"github.com/lockstep/lockstep/codec/wire"
+	"github.com/lockstep/lockstep/codec/wire/fb"
+)
+
+// census is the voters that stay, as their leader sees them.
+type census struct {
+	voters, live int
+	// synced have the entry asked about on disk, and lacking are live and do not.
+	synced, lacking int
+}
+
+// count is for the leader. A follower is live while it answers and has room on its disk.
+func (g *group) count(index uint64) (c census) {
+	_, term := g.raft.Leader()
+	patience := 2 * g.node.config.ElectionTimeout
+	for _, seat := range g.seats() {
+		if !seat.Voter || seat.Leaving && !g.isDefault() {
+			continue
+		}
+		follower, self, whole := g.raft.Follower(seat.Replica), seat.Replica == g.replicaID, g.node.peers.Report(seat.ID)
+		// A new leader has yet to hear from some of those that are up.
+		answers := time.Since(follower.Heard) < patience || whole.Reachable && time.Since(*g.ledSince.Load()) < patience
+		live, synced := self || answers && !whole.Disk.Low, self || follower.Term == term && follower.Synced >= index
+		if c.voters++; live {
+			c.live++
+		}
+		if synced {
+			c.synced++
+		} else if live {
+			c.lacking++
+		}
+	}
+	return c
+}
+
+// awaitReplicas returns once the voters that a client waits for have all that has been applied here.
+func (g *group) awaitReplicas(ctx context.Context, wait *fb.QueriesT) error {
+	index := g.replica.Progress().Index
+	recount := time.NewTicker(g.node.config.ElectionTimeout / 4)
+	defer recount.Stop()
+	for {
+		answered := g.raft.NextAnswer()
+		c := g.count(index)
+		needed, err := wire.Needed(wait, c.voters, c.synced+c.lacking)
+		if err != nil || c.synced >= needed {
+			return err
+		}
+		select {
+		case <-answered:
+		case <-recount.C:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// announce keeps the clients' picture of the cluster fresh.
+func (g *group) announce() {
+	c := g.count(0)
+	g.ingress.Announce(fb.NoticeT{Members: g.node.addresses(), Refusing: g.diskRefusal(), Voters: uint32(c.voters), Live: uint32(c.live)})
+}

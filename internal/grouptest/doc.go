@@ -1,0 +1,2 @@
+// Package grouptest holds only tests: of clusters with many groups, on real nodes.
+package grouptest
