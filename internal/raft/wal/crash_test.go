@@ -23,6 +23,9 @@ type run struct {
 	store  *Store
 	// before and after are the model around the operation in progress.
 	before, after model
+	quiet         int // how many of the last groups get no operations
+	thrifty       bool
+	moves         int
 }
 
 func newRun(t *testing.T, seed uint64) *run {
@@ -47,17 +50,31 @@ func (r *run) reopen() {
 }
 
 func (r *run) step() error {
-	if err := r.after.randomOperation(r.random)(r.store); err != nil {
+	r.store.SetThrifty(r.thrifty)
+	if err := r.after.randomOperationAmong(r.random, modelGroups-r.quiet)(r.store); err != nil {
 		return err
 	}
 	r.before = r.after
 	for r.random.IntN(3) > 0 {
-		_, _ = r.store.keepUp() // a failure that matters is in r.store.err
+		r.tend()
 	}
 	if r.random.IntN(8) == 0 {
 		_ = r.store.moveMark()
 	}
 	return r.store.err
+}
+
+// tend does one piece of the upkeep goroutine's work, and reports whether there was any.
+// A failure that matters is in r.store.err.
+func (r *run) tend() bool {
+	if more, _ := r.store.keepUp(); more {
+		return true
+	}
+	moved, _ := r.store.move()
+	if moved {
+		r.moves++
+	}
+	return moved
 }
 
 func (r *run) steps(n int) {
@@ -121,6 +138,23 @@ func (r *run) recover(cuts *int) {
 	r.before, r.after = found, found
 }
 
+func (r *run) stepOrRecover(cuts *int) {
+	if err := r.step(); errors.Is(err, errCrash) {
+		r.recover(cuts)
+	} else {
+		r.must(errors.Join(err, r.after.check(r.store, false)))
+	}
+}
+
+// fallQuiet leaves the last group with entries in several segments, for moves to carry along.
+func (r *run) fallQuiet() {
+	r.t.Helper()
+	for len(r.after[modelGroups-1].entries) < 8 {
+		r.steps(1)
+	}
+	r.quiet, r.thrifty = 1, true
+}
+
 func TestPowerCutsLoseNothingSyncedAndTearNoBatch(t *testing.T) {
 	for seed := range *seeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
@@ -128,14 +162,30 @@ func TestPowerCutsLoseNothingSyncedAndTearNoBatch(t *testing.T) {
 			r, cuts := newRun(t, seed), 0
 			r.cutAtEveryChange(&cuts)
 			for range 100 {
-				if err := r.step(); errors.Is(err, errCrash) {
-					r.recover(&cuts)
-				} else {
-					r.must(errors.Join(err, r.after.check(r.store, false)))
-				}
+				r.stepOrRecover(&cuts)
 			}
 			if cuts < 200 {
 				t.Fatalf("only %d power cuts were tried", cuts)
+			}
+		})
+	}
+}
+
+func TestPowerCutsDuringMovesLoseNothing(t *testing.T) {
+	for seed := range (*seeds + 2) / 3 {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			r, cuts := newRun(t, seed), 0
+			r.fallQuiet()
+			r.cutAtEveryChange(&cuts)
+			for step := 0; r.moves < 15; step++ {
+				if r.stepOrRecover(&cuts); step == 1000 {
+					t.Fatalf("only %d moves were made", r.moves)
+				}
+			}
+			r.quiet = 0 // moved entries are replaced, compacted and removed
+			for range 30 {
+				r.stepOrRecover(&cuts)
 			}
 		})
 	}

@@ -28,12 +28,19 @@ func (r *run) expectWholeOrRefused(spoil func(*fakeDisk)) *DamageError {
 	return nil
 }
 
-// busyRun has recycled segments, and has not been closed: its last batch is
-// synced and nothing follows it.
+// busyRun has recycled segments and has just moved entries. It has not been
+// closed: its last batch is synced and nothing follows it.
 func busyRun(t *testing.T) *run {
 	t.Helper()
 	r := newRun(t, 7)
 	r.steps(150)
+	r.fallQuiet()
+	r.thrifty = false // to keep spare segments, with the moves' sources
+	for step, moves := 0, r.moves; r.moves < moves+3; step++ {
+		if r.steps(1); step == 1000 {
+			t.Fatalf("only %d moves were made", r.moves-moves)
+		}
+	}
 	r.must(r.store.RemoveEntriesTo(0, 1, 0))
 	for i := range r.after {
 		r.after[i].savedCommit = r.after[i].state.Commit
@@ -116,6 +123,62 @@ func TestMissingOrShortFilesNeverLoseAnythingSilently(t *testing.T) {
 	}
 }
 
+func TestAMissingFileIsRefusedExactlyIfItHoldsALiveEntry(t *testing.T) {
+	for seed := range uint64(4) {
+		r := newRun(t, seed)
+		r.fallQuiet()
+		for step := 0; r.moves < 15; step++ {
+			moves := r.moves
+			if r.steps(1); step == 1000 {
+				t.Fatalf("seed %d made only %d moves", seed, r.moves)
+			}
+			if r.moves == moves {
+				continue
+			}
+			needed := false
+			for last, seg := range r.store.used {
+				damage := r.expectWholeOrRefused(func(d *fakeDisk) {
+					for _, gone := range r.store.used[:last+1] {
+						delete(d.names, gone.name())
+					}
+				})
+				if needed = needed || seg.live > 0; needed != (damage != nil) || needed && !strings.Contains(damage.Reason, "missing") {
+					t.Fatalf("seed %d, without the files up to %s: %v", seed, seg.name(), damage)
+				}
+			}
+		}
+	}
+}
+
+func TestDamageFoundByAMoveStopsTheLog(t *testing.T) {
+	r := pinnedRun(t, 1, 1000)
+	at := *r.store.index.replicas[quietID].find(1)
+	r.disk.names[at.segment.name()].content[fileOffset(at.offset+500)]++
+	r.disk.beforeChange = func() error {
+		t.Fatal("the disk was changed after the damage")
+		return nil
+	}
+	_, first := r.store.move()
+	for _, err := range []error{first, r.store.SaveBootstrapInfo(0, 1, pb.Bootstrap{}), r.store.Close()} {
+		if damage, ok := errors.AsType[*DamageError](err); !ok || damage.Path != "log/"+at.segment.name() {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestAMovedEntryThatTheLogDoesNotHoldIsDamage(t *testing.T) {
+	for _, numbers := range [][7]uint64{{0, 1}, {2, 1}, {1, 2}} { // index and term
+		r := newRun(t, 1)
+		r.save(quietID, 1, 0)
+		_ = r.store.write(false, func(records []record) []record {
+			return append(records, record{kind: kindMoved, replica: quietID, numbers: numbers})
+		})
+		if _, err := openReadOnly(r.disk); !strings.Contains(fmt.Sprint(err), "the moved entry") {
+			t.Fatalf("%v: %v", numbers, err)
+		}
+	}
+}
+
 func TestDamageAfterOpeningIsFoundWhenTheEntryIsRead(t *testing.T) {
 	r := newRun(t, 1)
 	r.must(r.store.SaveRaftState([]pb.Update{{EntriesToSave: []pb.Entry{{Index: 1, Term: 1, Cmd: make([]byte, 1000)}}}}, 1))
@@ -138,10 +201,12 @@ func TestANewerFormatIsRefusedByName(t *testing.T) {
 // FuzzLoad gives its input valid stamps and checksums, to reach the index behind them.
 func FuzzLoad(f *testing.F) {
 	f.Add([]byte{byte(kindRange), 3, 5, byte(kindEntry), 4, 1, byte(kindCompact), 3, 0})
+	f.Add([]byte{byte(kindRange), 3, 5, byte(kindMoved), 5, 1, byte(kindMoved), 3, 1, byte(kindEntry), 4, 2})
+	f.Add([]byte{byte(kindRange), 1, 0xfe, byte(kindMoved), 1, 1})
 	f.Fuzz(func(t *testing.T, data []byte) {
 		records := []record{{kind: kindStart, numbers: [7]uint64{formatVersion}}}
 		for ; len(data) >= 3; data = data[3:] {
-			records = append(records, record{kind: kind(data[0] % 11), numbers: [7]uint64{uint64(int8(data[1])), uint64(int8(data[2]))}})
+			records = append(records, record{kind: kind(data[0] % 12), numbers: [7]uint64{uint64(int8(data[1])), uint64(int8(data[2]))}})
 		}
 		disk, sectors := newFakeDisk(), make([]byte, diskSize(payloadSize(records)))
 		encodeBatch(sectors, 1, records, new([recordHeaderSize]byte))

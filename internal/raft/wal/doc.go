@@ -7,7 +7,31 @@
 // before its first use and renamed for reuse when its entries have been
 // compacted, so a write changes no file metadata and costs one data sync.
 // A segment starts with a checkpoint of everything but entries, so older ones
-// can go. The last file is always an unused one: if it is not, files are missing.
+// can go. With many replicas, new segments grow to eight times its size.
+// The last file is always an unused one: if it is not, files are missing.
+//
+// # Moves
+//
+// Segments are reused oldest first, so a quiet replica's few entries could hold
+// back all that the others have written since. Each segment counts its live bytes.
+// When the full segments from the oldest live entry on have taken more than twice
+// the log's live bytes plus four segments (one, when thrifty), the oldest one's live
+// entries are copied to the end of the log, about 1 MiB to a batch, and it is spare.
+// Those four are of the size that suits a log of only the live bytes. On top of that,
+// the disk holds the active, unused and spare files, and the ends that a batch did not fit in.
+//
+// A pass over the log thus frees more than twice what it copies. So, over time,
+// moves copy less than the replicas write, and they end when the log is idle.
+// A log with one replica makes none, nor does one that is only opened and read.
+//
+// A move is an ordinary batch, and its source counts as live until it is synced.
+// It goes only into room that a file already has. While no new file can be made,
+// entries are moved only if what is left of the active segment takes all of their
+// segment's. Writers do not wait for the moves to catch up.
+//
+// Once the sources are gone, loading meets a replica's entries in any order.
+// Checkpoints and later records give its range of indexes: if any in that range
+// has no record at the end, a file is missing.
 //
 // # Torn or damaged
 //

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"slices"
+	"syscall"
 )
 
 // fakeDisk keeps what has been synced apart from what has only been written.
@@ -19,6 +20,8 @@ type fakeDisk struct {
 	// beforeChange runs before each write, rename, removal and sync, and may fail it.
 	beforeChange func() error
 	syncs, made  int
+	written      int  // bytes, by writeSynced
+	full         bool // no file can grow
 }
 
 type fakeFile struct {
@@ -72,6 +75,13 @@ func (d *fakeDisk) clone() *fakeDisk {
 	}
 	clone.durable = maps.Clone(clone.names)
 	return clone
+}
+
+func (d *fakeDisk) size() (size int64) {
+	for _, f := range d.names {
+		size += int64(len(f.content))
+	}
+	return size
 }
 
 func (d *fakeDisk) path(name string) string { return "log/" + name }
@@ -132,6 +142,9 @@ func (f *fakeFile) WriteAt(p []byte, offset int64) (int, error) {
 	if err := f.disk.beforeChange(); err != nil {
 		return 0, err
 	}
+	if f.disk.full && int(offset)+len(p) > len(f.content) {
+		return 0, syscall.ENOSPC
+	}
 	f.content = append(f.content, make([]byte, max(int(offset)+len(p)-len(f.content), 0))...)
 	return copy(f.content[offset:], p), nil
 }
@@ -150,7 +163,7 @@ func (f *fakeFile) Close() error         { return nil }
 
 // buffer gives less than the store's own large sizes, to keep thousands of opens quick.
 func (*fakeDisk) buffer(n int) ([]byte, func()) {
-	if n >= 1<<20 {
+	if n == bufferSize || n == 1<<20 {
 		n = 4 * blockSize
 	}
 	return make([]byte, n), func() {}
@@ -164,6 +177,7 @@ func (f *fakeFile) writeSynced(p []byte, offset int64) error {
 		return err
 	}
 	f.disk.syncs++
+	f.disk.written += len(p)
 	f.durable = append(f.durable, make([]byte, max(int(offset)+len(p)-len(f.durable), 0))...)
 	copy(f.durable[offset:], p)
 	return nil

@@ -199,8 +199,8 @@ func (s *Store) checkComplete() error {
 		}
 		return s.damage(s.mark.segment, end.offset, "batches up to byte %d are missing", s.mark.offset)
 	}
-	for _, p := range s.index {
-		if uint64(len(p.entries)) != p.count() {
+	for _, p := range s.index.replicas {
+		if !p.finishLoading() {
 			return s.damage(s.used[0].number-1, 0, "the file is missing")
 		}
 	}

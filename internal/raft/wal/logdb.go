@@ -40,20 +40,27 @@ func (s *Store) appendUpdate(records []record, u *pb.Update) []record {
 	if pb.IsEmptyState(u.State) {
 		return records
 	}
-	if p := s.index[id]; p != nil && p.state.Term == u.Term && p.state.Vote == u.Vote {
-		p.state, s.unsaved[id] = u.State, true
-		return records
+	if p := s.index.replicas[id]; p != nil {
+		if p.state.Term == u.Term && p.state.Vote == u.Vote {
+			if !p.unsaved {
+				s.unsaved = append(s.unsaved, p)
+			}
+			p.state, p.unsaved = u.State, true
+			return records
+		}
+		p.unsaved = false
 	}
-	delete(s.unsaved, id)
 	return append(records, stateRecord(id, u.State))
 }
 
-// SaveSnapshots notes snapshots that replicas took themselves.
+// SaveSnapshots notes snapshots that replicas took themselves. It ignores a
+// replica that the log does not hold, which a late call would otherwise bring back.
 func (s *Store) SaveSnapshots(updates []pb.Update) error {
 	return s.write(false, func(records []record) []record {
 		for i := range updates {
-			if u := &updates[i]; !pb.IsEmptySnapshot(u.Snapshot) {
-				records = append(records, snapshotRecord(kindSnapshot, raftio.GetNodeInfo(u.ShardID, u.ReplicaID), &u.Snapshot))
+			u := &updates[i]
+			if id := raftio.GetNodeInfo(u.ShardID, u.ReplicaID); s.index.replicas[id] != nil && !pb.IsEmptySnapshot(u.Snapshot) {
+				records = append(records, snapshotRecord(kindSnapshot, id, &u.Snapshot))
 			}
 		}
 		return records
@@ -67,11 +74,15 @@ func (s *Store) SaveBootstrapInfo(groupID, replicaID uint64, bootstrap pb.Bootst
 	})
 }
 
-// RemoveEntriesTo implements [raftio.ILogDB].
+// RemoveEntriesTo compacts a replica's entries. It ignores a replica that the log does not hold.
 func (s *Store) RemoveEntriesTo(groupID, replicaID, index uint64) error {
 	defer s.upkeepDue.Notify()
+	id := raftio.GetNodeInfo(groupID, replicaID)
 	return s.write(false, func(records []record) []record {
-		return append(records, record{kind: kindCompact, replica: raftio.GetNodeInfo(groupID, replicaID), numbers: [7]uint64{index}})
+		if s.index.replicas[id] == nil {
+			return records
+		}
+		return append(records, record{kind: kindCompact, replica: id, numbers: [7]uint64{index}})
 	})
 }
 
@@ -87,7 +98,9 @@ func (s *Store) RemoveNodeData(groupID, replicaID uint64) error {
 	defer s.upkeepDue.Notify()
 	id := raftio.GetNodeInfo(groupID, replicaID)
 	return s.write(false, func(records []record) []record {
-		delete(s.unsaved, id)
+		if p := s.index.replicas[id]; p != nil {
+			p.unsaved = false
+		}
 		return append(records, record{kind: kindRemove, replica: id})
 	})
 }

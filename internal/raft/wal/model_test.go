@@ -14,7 +14,7 @@ import (
 
 const modelGroups = 3
 
-var tinySizes = sizes{minSegment: 4 * blockSize, maxSegment: 8 * blockSize, maxSpare: 24 * blockSize}
+var tinySizes = sizes{minSegment: 4 * blockSize, maxSegment: 8 * blockSize, maxSpare: 24 * blockSize, maxMove: 3 * blockSize}
 
 // model is the specification: what each group's replica must read back.
 type model [modelGroups]modelReplica
@@ -34,7 +34,12 @@ func (p *modelReplica) last() uint64 { return p.removed + uint64(len(p.entries))
 type operation func(*Store) error
 
 func (m *model) randomOperation(random *rand.Rand) operation {
-	group := random.Uint64N(modelGroups)
+	return m.randomOperationAmong(random, modelGroups)
+}
+
+// randomOperationAmong leaves all but the first groups quiet.
+func (m *model) randomOperationAmong(random *rand.Rand, groups int) operation {
+	group := random.Uint64N(uint64(groups))
 	p, synced := &m[group], true
 	var op operation
 	switch choice := random.IntN(20); {
@@ -55,7 +60,7 @@ func (m *model) randomOperation(random *rand.Rand) operation {
 	default:
 		var updates []pb.Update
 		synced = false
-		for _, g := range random.Perm(modelGroups)[:1+random.IntN(modelGroups)] {
+		for _, g := range random.Perm(groups)[:1+random.IntN(groups)] {
 			update, mustSync := m[g].randomUpdate(random)
 			update.ShardID, update.ReplicaID = uint64(g), 1
 			updates, synced = append(updates, update), synced || mustSync
@@ -112,6 +117,31 @@ func (m *model) check(s *Store, crashed bool) error {
 		if err := m[group].check(s, uint64(group), crashed); err != nil {
 			return fmt.Errorf("group %d: %w", group, err)
 		}
+	}
+	return checkCounts(s)
+}
+
+// checkCounts works out afresh what the store keeps running counts of.
+func checkCounts(s *Store) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	live := map[*segment]int64{}
+	for _, p := range s.index.replicas {
+		for _, at := range p.entries {
+			live[at.segment] += int64(at.size)
+		}
+	}
+	for _, seg := range s.used {
+		if seg.live != live[seg] {
+			return fmt.Errorf("%s counts %d live bytes and has %d", seg.name(), seg.live, live[seg])
+		}
+		delete(live, seg)
+	}
+	if len(live) > 0 {
+		return fmt.Errorf("entries lie in %d segments that were given up", len(live))
+	}
+	if size := payloadSize(s.index.checkpoint(nil)) - batchHeaderSize; size != s.index.checkpointSize {
+		return fmt.Errorf("a checkpoint takes %d bytes, not %d", size, s.index.checkpointSize)
 	}
 	return nil
 }

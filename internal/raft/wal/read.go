@@ -12,7 +12,7 @@ import (
 
 // view returns what is known of a replica, which may be nothing. mu is held.
 func (s *Store) view(groupID, replicaID uint64) replica {
-	if p := s.index[raftio.GetNodeInfo(groupID, replicaID)]; p != nil {
+	if p := s.index.replicas[raftio.GetNodeInfo(groupID, replicaID)]; p != nil {
 		return *p
 	}
 	return replica{first: 1}
@@ -22,7 +22,7 @@ func (s *Store) view(groupID, replicaID uint64) replica {
 func (s *Store) ListNodeInfo() ([]raftio.NodeInfo, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.DeleteFunc(slices.Collect(maps.Keys(s.index)), func(id raftio.NodeInfo) bool { return s.index[id].bootstrap == nil }), nil
+	return slices.DeleteFunc(slices.Collect(maps.Keys(s.index.replicas)), func(id raftio.NodeInfo) bool { return s.index.replicas[id].bootstrap == nil }), nil
 }
 
 // GetBootstrapInfo implements [raftio.ILogDB].
@@ -90,12 +90,13 @@ func (s *Store) IterateEntries(entries []pb.Entry, size, groupID, replicaID, low
 	return entries, size, nil
 }
 
-// nearby returns the leading locations that one read should cover.
+// nearby returns the leading locations that one read should cover. A moved entry
+// may lie after the one that follows it.
 func nearby(locations []location) []location {
 	const maxGap, maxRead = 4 * blockSize, bufferSize / 2
 	for i := 1; i < len(locations); i++ {
 		previous, next := locations[i-1], locations[i]
-		if next.segment != previous.segment || next.offset-previous.offset-int64(previous.size) > maxGap || next.offset-locations[0].offset > maxRead {
+		if next.segment != previous.segment || next.offset < previous.offset || next.offset-previous.offset-int64(previous.size) > maxGap || next.offset-locations[0].offset > maxRead {
 			return locations[:i]
 		}
 	}

@@ -40,6 +40,8 @@ const (
 	kindCompact
 	// The replica is gone.
 	kindRemove
+	// The same as kindEntry, for a copy of an entry that the log holds. It changes only where that is.
+	kindMoved
 )
 
 // record is one change to one replica.

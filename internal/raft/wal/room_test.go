@@ -28,11 +28,7 @@ func (f crampedFile) writeSynced(p []byte, offset int64) error {
 // saveWhileFull saves an entry of several blocks. By the seed, it may need a new segment or a longer file.
 func (r *run) saveWhileFull(full *bool) error {
 	r.steps(10)
-	for more := true; more; {
-		var err error
-		more, err = r.store.keepUp()
-		r.must(err)
-	}
+	r.prepareFiles()
 	for _, seg := range slices.Concat(r.store.used, r.store.unused) {
 		seg.file = crampedFile{seg.file, full}
 	}

@@ -20,6 +20,9 @@ type segment struct {
 	file   file
 	size   int64
 	end    int64 // of its last batch
+
+	live  int64   // the size of the records here that the index points to
+	spans []*span // cover those, and maybe others
 }
 
 func segmentName(number uint64) string { return fmt.Sprintf("%010d%s", number, segmentSuffix) }
@@ -45,6 +48,18 @@ func (s *segment) unstamp(tornEnd int64) error {
 		clear(sectors[at:][:stampSize])
 	}
 	return s.file.writeSynced(sectors, s.end)
+}
+
+// extend makes an unused segment at least size long. If it fails, it has added only zeros.
+func (s *segment) extend(size int64) error {
+	if size <= s.size {
+		return nil
+	}
+	if err := s.file.writeSynced(alignedBuffer(int(size-s.size)), s.size); err != nil {
+		return err
+	}
+	s.size = size
+	return nil
 }
 
 func (s *segment) read(sectors []byte, offset int64) error {

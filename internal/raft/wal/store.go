@@ -38,13 +38,15 @@ type Store struct {
 	stopUpkeep func()
 	thrifty    atomic.Bool
 	mark       mark // guarded by upkeep
+	plan       movePlan
 
 	mu         sync.Mutex
 	index      index
-	used       []*segment               // oldest first; the last is being written
-	unused     []*segment               // ready, in order
-	lastNumber uint64                   // of the last file
-	unsaved    map[raftio.NodeInfo]bool // replicas whose commit index is ahead of the disk's
+	used       []*segment // oldest first; the last is being written
+	unused     []*segment // ready, in order
+	lastNumber uint64     // of the last file
+	unsaved    []*replica // includes all that are marked unsaved
+	written    bool       // write has been called, so AwaitRoom is set and moves may use it
 	buffer     []byte
 	freeBuffer func()
 	// err stops all writing. After a failed write or sync nobody knows what the
@@ -73,13 +75,14 @@ func Open(dir string) (*Store, error) {
 func OpenReadOnly(dir string) (*Store, error) { return openReadOnly(directory(dir)) }
 
 func newStore(d disk, sizes sizes) *Store {
-	s := &Store{disk: d, sizes: sizes, index: index{}, unsaved: map[raftio.NodeInfo]bool{}, stopUpkeep: func() {}}
+	s := &Store{disk: d, sizes: sizes, index: index{replicas: map[raftio.NodeInfo]*replica{}}, stopUpkeep: func() {}}
 	s.buffer, s.freeBuffer = d.buffer(bufferSize)
 	return s
 }
 
 // write makes a batch of the records that add appends durable, and applies it.
 // Unsaved commit indexes go with them, or with flush, also by themselves.
+// add runs with mu held. To stop the log, it sets s.err and appends nothing.
 func (s *Store) write(flush bool, add func([]record) []record) error {
 	s.writing.Lock()
 	defer s.writing.Unlock()
@@ -88,14 +91,18 @@ func (s *Store) write(flush bool, add func([]record) []record) error {
 	if s.err != nil {
 		return s.err
 	}
+	s.written = true
 	records := add(s.records[:0])
 	if len(records) == 0 && (!flush || len(s.unsaved) == 0) {
-		return nil
+		return s.err
 	}
-	for id := range s.unsaved {
-		records = append(records, stateRecord(id, s.index[id].state))
+	for _, p := range s.unsaved {
+		if p.unsaved {
+			records, p.unsaved = append(records, stateRecord(p.id, p.state)), false
+		}
 	}
 	clear(s.unsaved)
+	s.unsaved = s.unsaved[:0]
 	s.err = cmp.Or(s.writeBatch(records), s.err)
 	clear(records)
 	s.records = records

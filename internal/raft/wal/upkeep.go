@@ -16,6 +16,9 @@ const minUnused = 2
 
 const markInterval = time.Second
 
+// A new segment has room for this many checkpoints, so that many replicas do not fill it with one.
+const checkpointsPerSegment = 8
+
 // sizes are in bytes.
 type sizes struct {
 	// A new segment is half as large as the log, within these bounds, so a small
@@ -23,11 +26,14 @@ type sizes struct {
 	minSegment, maxSegment int64
 	// maxSpare of compacted segments are kept for reuse.
 	maxSpare int64
+	// A move takes the entries from this much of a segment at a time, or one that is larger.
+	maxMove int64
 }
 
-var defaultSizes = sizes{minSegment: 1 << 20, maxSegment: 32 << 20, maxSpare: 256 << 20}
+var defaultSizes = sizes{minSegment: 1 << 20, maxSegment: 32 << 20, maxSpare: 256 << 20, maxMove: 1 << 20}
 
-// startUpkeep prepares segments in the background, so that writers seldom wait for one.
+// startUpkeep prepares segments in the background, so that writers seldom wait for
+// one, and moves the entries that keep old ones from reuse.
 func (s *Store) startUpkeep() {
 	s.upkeepDue = signal.New()
 	s.upkeepDue.Notify()
@@ -52,11 +58,16 @@ func (s *Store) startUpkeep() {
 			for more := true; more; {
 				more, _ = s.keepUp()
 			}
+			// One batch a turn, so that the mark and Close are not kept waiting.
+			if moved, _ := s.move(); moved {
+				s.upkeepDue.Notify()
+			}
 		}
 	}()
 }
 
-// SetThrifty makes the log give back the files that it would keep for reuse, or keep them again.
+// SetThrifty makes the log give back the files that it would keep for reuse, and move
+// entries sooner to free more. With false it goes back to its usual ways.
 func (s *Store) SetThrifty(thrifty bool) { s.thrifty.Store(thrifty) } // upkeep wakes every second
 
 // keepUp does one piece of work, and reports whether there may be more. Each is
@@ -106,7 +117,7 @@ func (s *Store) nextWork() func() (*segment, error) {
 	next, short := s.lastNumber+1, len(s.unused) < minUnused
 	if spare > 0 {
 		oldest := s.used[0]
-		if spare > s.sizes.maxSpare || s.thrifty.Load() && !short || oldest.size < size/2 || oldest.size > 2*s.sizes.maxSegment {
+		if spare > s.sizes.maxSpare || s.thrifty.Load() && !short || oldest.size < size/2 || oldest.size > 2*max(size, s.sizes.maxSegment) {
 			s.used = s.used[1:]
 			return func() (*segment, error) {
 				return nil, s.stopOn(errors.Join(oldest.file.Close(), s.disk.remove(oldest.name())))
@@ -129,16 +140,27 @@ func (s *Store) nextWork() func() (*segment, error) {
 // nothing needed. mu is held from a roll to its sync, so the active segment's
 // checkpoint is on disk.
 func (s *Store) measure() (size, spare int64) {
-	if len(s.used) > 0 {
-		needed := s.index.oldestNeeded(s.active().number)
-		for _, seg := range s.used {
-			if seg.number < needed {
-				spare += seg.size
-			}
-			size += seg.end
-		}
+	for _, seg := range s.used[:s.spareCount()] {
+		spare += seg.size
 	}
-	return min(max(size/2/blockSize*blockSize, s.sizes.minSegment), s.sizes.maxSegment), spare
+	for _, seg := range s.used {
+		size += seg.end
+	}
+	return s.segmentSize(size), spare
+}
+
+// spareCount is how many of the leading segments are full and hold no live entry.
+func (s *Store) spareCount() (n int) {
+	for n < len(s.used)-1 && s.used[n].live == 0 {
+		n++
+	}
+	return n
+}
+
+// segmentSize is the size that suits a log of this many bytes.
+func (s *Store) segmentSize(logSize int64) int64 {
+	size := min(max(logSize/2/blockSize*blockSize, s.sizes.minSegment), s.sizes.maxSegment)
+	return max(size, int64(diskSize(checkpointsPerSegment*s.index.checkpointSize)))
 }
 
 // create makes a segment. A disk that is too full for it harms nothing yet, and
