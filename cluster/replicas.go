@@ -48,8 +48,11 @@ func (g *group) awaitReplicas(ctx context.Context, wait *fb.QueriesT) error {
 		answered := g.raft.NextAnswer()
 		c := g.count(index)
 		needed, err := wire.Needed(wait, c.voters, c.synced+c.lacking)
-		if err != nil || c.synced >= needed {
+		if err != nil {
+			g.announce() // so that the next such call is refused before it is sent
 			return err
+		} else if c.synced >= needed {
+			return nil
 		}
 		select {
 		case <-answered:

@@ -51,7 +51,7 @@ func TestEachGroupHasItsOwnStateTimersAndEventsAcrossARestartOfAll(t *testing.T)
 	news := b.Follow("news")
 	equal(t, root.Do("add 1")+a.Do("add 2")+b.Do("add 3"), "123")
 	a.Do("publish news from a")
-	b.Do("after 300ms publish news from b")
+	b.Do("timer 300ms publish news from b")
 
 	c.Stop(c.IDs()...)
 	c.Start(c.IDs()...)

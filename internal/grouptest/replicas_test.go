@@ -3,6 +3,7 @@ package grouptest
 import (
 	"context"
 	"errors"
+	"strconv"
 	"testing"
 
 	"github.com/lockstep/lockstep/client"
@@ -38,7 +39,7 @@ func TestACallForMoreReplicasThanAreUpIsCommittedOrRefusedAndSaysWhich(t *testin
 				}
 			}
 			equal(t, session.Do("add 0", client.WithLiveReplicas()), session.Do("add 0", client.WithReplicas(2)))
-			equal(t, session.Ask("total"), string(rune('0'+committed)))
+			equal(t, session.Ask("total"), strconv.Itoa(committed))
 		})
 	}
 }
