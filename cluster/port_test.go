@@ -106,7 +106,7 @@ func TestAnotherProtocolClusterOrGroupIsRefusedByName(t *testing.T) {
 		`speaks protocol lockstep/1, not "lockstep/2"`: "session HTTP/1.1\r\nUpgrade: lockstep/2",
 		`not "other"`:      "session HTTP/1.1\r\nUpgrade: lockstep/1\r\nLockstep-Cluster: other",
 		`not ""`:           "raft/messages HTTP/1.1\r\nUpgrade: lockstep/1",
-		`no group "books"`: "query HTTP/1.1\r\nUpgrade: lockstep/1\r\nLockstep-Group: books",
+		`no such group: "books"`: "query HTTP/1.1\r\nUpgrade: lockstep/1\r\nLockstep-Group: books",
 	} {
 		socket := rawSocket(t, nodes, "")
 		_, _ = io.WriteString(socket, "GET /lockstep/"+request+"\r\nHost: localhost\r\n\r\n")
