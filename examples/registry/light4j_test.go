@@ -2,13 +2,13 @@ package main
 
 import (
 	"encoding/json"
-	"flag"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/golang-jwt/jwt/v5"
 
@@ -35,12 +35,8 @@ func (r *rig) configureLight4j(address, token string) {
 	}
 }
 
-var withLight4j = flag.Bool("light4j", false, "run the test of light-4j's own client")
-
 func TestLight4jsOwnClientWorksAcrossALeadersDeath(t *testing.T) {
-	if !*withLight4j {
-		t.Skip("give -light4j: that client can hang on the first request of a new connection, for a cause not yet found; see docs/registry.md")
-	}
+	need(t, "javac") // java runs a source file only if it is part of a JDK
 	java, keytool, maven := need(t, "java"), need(t, "keytool"), need(t, "mvn")
 	r := newRig(t)
 	r.run(maven, "-B", "-q", "-f", "testdata/light4j/pom.xml", "dependency:build-classpath", "-Dmdep.outputFile="+r.path("classpath"))
@@ -83,10 +79,14 @@ func TestLight4jsOwnClientWorksAcrossALeadersDeath(t *testing.T) {
 	}
 
 	do("register 127.0.0.2")
+	subscribed := time.Now()
+	do("subscribe") // and then a lookup, as in light-4j's own LightCluster
 	await("127.0.0.2")
-	do("subscribe")
 	do("register 0:0:0:0:0:0:0:1")
 	await("127.0.0.2 0:0:0:0:0:0:0:1")
+	if waited := time.Since(subscribed); waited < 2*time.Second { // a slow machine only makes it longer
+		t.Fatalf("its first push came within %v, so it was not held, and could have met the lookup", waited)
+	}
 	unlist("::1")
 	await("127.0.0.2")
 	do("heartbeats-on")

@@ -70,14 +70,19 @@ func (s *keySet) drain() (keys []schema.Key) {
 
 func newHub() *hub { return &hub{feeds: map[schema.Key]*feed{}, stale: newKeySet()} }
 
-// take empties a subscriber's set, and returns the frames to send.
-func (h *hub) take(due *keySet) (frames [][]byte) {
+type push struct {
+	key   schema.Key
+	frame []byte
+}
+
+// take empties a subscriber's set, and returns what to send.
+func (h *hub) take(due *keySet) (pushes []push) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, key := range due.drain() {
-		frames = append(frames, h.feeds[key].frame)
+		pushes = append(pushes, push{key, h.feeds[key].frame})
 	}
-	return frames
+	return pushes
 }
 
 // subscribe adds key to due whenever it has a frame to send, starting with the present list.

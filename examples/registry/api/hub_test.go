@@ -1,7 +1,6 @@
 package api
 
 import (
-	"bytes"
 	"errors"
 	"net/http"
 	"strconv"
@@ -85,7 +84,11 @@ func TestEventsAndReadsNeverTakeAListBack(t *testing.T) {
 		if woken {
 			<-due.ready
 		}
-		if got, stale := string(bytes.Join(h.take(due), nil)), h.stale.drain(); got != push || woken != (push != "") || len(stale) != reads {
+		var got string
+		for _, p := range h.take(due) {
+			got += string(p.frame)
+		}
+		if stale := h.stale.drain(); got != push || woken != (push != "") || len(stale) != reads {
 			t.Fatalf("pushed %q (woken: %v) and would read %q; want %q and %d reads", got, woken, stale, push, reads)
 		}
 	}

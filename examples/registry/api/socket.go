@@ -3,6 +3,7 @@ package api
 import (
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/lockstep/lockstep/examples/registry/schema"
 	"github.com/lockstep/lockstep/route"
@@ -10,17 +11,18 @@ import (
 
 // serve takes subscriptions and sends pushes. It does not use the caller's session,
 // so the socket outlives that.
-func (h *hub) serve(s route.Socket, _ *http.Request, from route.Caller) error {
+func (h *hub) serve(s route.Socket, r *http.Request, from route.Caller) error {
 	if err := schema.Require(from.Principal, schema.Read); err != nil {
 		return withStatus(err)
 	}
-	due, subscribed := newKeySet(), map[schema.Key]bool{}
+	due, subscribed, held := newKeySet(), map[schema.Key]bool{}, newHolder()
 	defer func() {
 		for key := range subscribed {
 			h.unsubscribe(key, due)
 		}
 	}()
 	for {
+		var fresh []push
 		select {
 		case message, open := <-s.Received():
 			if !open {
@@ -37,11 +39,16 @@ func (h *hub) serve(s route.Socket, _ *http.Request, from route.Caller) error {
 				return err
 			}
 			subscribed[key] = true
+			if fromLight4j(r, message.Data) {
+				held.cover(key)
+			}
 		case <-due.ready:
-			for _, frame := range h.take(due) {
-				if err := s.SendText(frame); err != nil {
-					return err
-				}
+			fresh = h.take(due)
+		case <-held.due():
+		}
+		for _, frame := range held.admit(fresh, time.Now()) {
+			if err := s.SendText(frame); err != nil {
+				return err
 			}
 		}
 	}
