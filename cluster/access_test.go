@@ -245,3 +245,14 @@ func TestAnotherOriginsPageCannotDriveAPlainMember(t *testing.T) {
 	}
 	testnodes.Equal(t, nodes.Status(1).Suspended, false)
 }
+
+func TestGroupsAreChangedOnlyByAnAdminAndKnowTheirCallers(t *testing.T) {
+	nodes, issue := secureCluster(t, 3)
+	root, alice := nodes.Dial(client.WithTLS(issue(access.Admin, "root"))), nodes.Dial(client.WithTLS(issue(access.Client, "alice")))
+	bearer := nodes.Dial(client.WithTLS(issue("", "")), withToken(secretToken))
+	root.Create("a")
+	testnodes.Equal(t, alice.In("a").Do("")+bearer.In("a").Ask(""), "alicebearer")
+	testnodes.Equal(t, rpc.StatusOf(alice.Admin().DropGroup(nodes.Ctx, "a")), http.StatusForbidden)
+	testnodes.Equal(t, rpc.StatusOf(bearer.Admin().DropGroup(nodes.Ctx, "a")), http.StatusUnauthorized)
+	testnodes.Equal(t, root.In("a").Do(""), "root")
+}

@@ -15,7 +15,7 @@ type census struct {
 	synced, lacking int
 }
 
-// count is for the leader. A follower is live while it answers and has room on its disk.
+// count is for the leader. A follower is live while it answers, has room on its disk and does not hang.
 func (g *group) count(index uint64) (c census) {
 	_, term := g.raft.Leader()
 	patience := 2 * g.node.config.ElectionTimeout
@@ -26,7 +26,7 @@ func (g *group) count(index uint64) (c census) {
 		follower, self, whole := g.raft.Follower(seat.Replica), seat.Replica == g.replicaID, g.node.peers.Report(seat.ID)
 		// A new leader has yet to hear from some of those that are up.
 		answers := time.Since(follower.Heard) < patience || whole.Reachable && time.Since(*g.ledSince.Load()) < patience
-		live, synced := self || answers && !whole.Disk.Low, self || follower.Term == term && follower.Synced >= index
+		live, synced := self || answers && !whole.Disk.Low && !whole.Group(g.spec.Name).Hung, self || follower.Term == term && follower.Synced >= index
 		if c.voters++; live {
 			c.live++
 		}

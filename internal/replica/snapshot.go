@@ -85,6 +85,9 @@ func (r *Replica) Stored() (repairs uint64) {
 func (r *Replica) Restore(name string, index uint64, in io.Reader) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.failed.Load() {
+		return
+	}
 	r.runner.ForgetPanics()
 	if err := r.runner.Load(0, in); err != nil {
 		r.stop(fmt.Errorf("cannot load the snapshot in %s: %w", name, err))
