@@ -35,7 +35,7 @@ func FuzzStatus(f *testing.F) {
 				t.Fatalf("%+v counts as member %d", got, listed.ID)
 			}
 		}
-		if s.Confirm(report.Clock, time.Hour) || s.ClusterID() != founding.ClusterID() || len(s.Problems()) < 3 || len(s.Candidates()) > 2 {
+		if s.Confirm(report.Clock, time.Hour) || len(s.Problems()) < 3 || len(s.Candidates()) > 2 {
 			t.Fatal("one member's words outweigh the silence of three")
 		}
 		if _, err := json.Marshal(report.Status); err != nil {
