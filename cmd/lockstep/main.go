@@ -48,6 +48,7 @@ func newRoot() *cobra.Command {
 	add("Control:", t.snapshotCommand(), t.suspendCommand(), t.resumeCommand(), t.transferCommand(),
 		t.clearAlarmsCommand(), t.referenceCommand(), t.upgradeCommand(), t.memberCommand())
 	add("Files:", t.backupCommand(), t.restoreCommand(), t.recoverCommand(), t.certsCommand())
+	add("Develop:", t.newCommand())
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {
 		if cmd.HasSubCommands() {

@@ -1,0 +1,88 @@
+// Package scaffold makes a new module with a small service in it. The files are
+// those of the folder starter, which is built, linted and tested like any other.
+package scaffold
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+	"golang.org/x/mod/module"
+)
+
+const (
+	lockstep  = "github.com/lockstep/lockstep"
+	goVersion = "1.26.0"
+)
+
+//go:embed starter
+var starter embed.FS
+
+// Write fills dir, which is missing or empty, with a module. An empty name is taken from dir.
+func Write(dir, name string) error {
+	absolute, err := filepath.Abs(dir)
+	if err != nil {
+		return err
+	}
+	if name = strings.TrimSpace(name); name == "" {
+		name = "example.com/" + strings.Join(strings.Fields(strings.ToLower(filepath.Base(absolute))), "-")
+	}
+	if err := module.CheckImportPath(name); err != nil {
+		return fmt.Errorf("%w: name the module with --module", err)
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	for _, entry := range entries {
+		if !strings.HasPrefix(entry.Name(), ".") {
+			return fmt.Errorf("%s holds %q: choose a new or empty directory", dir, entry.Name())
+		}
+	}
+	goMod, err := goModFor(name)
+	if err != nil {
+		return err
+	}
+	files, _ := fs.Sub(starter, "starter") // the name is valid
+	if err := os.CopyFS(dir, files); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, "go.mod"), goMod, 0o666)
+}
+
+// goModFor requires the Lockstep that this binary was built from: a published version, or else the clone.
+func goModFor(name string) ([]byte, error) {
+	file := &modfile.File{}
+	err := errors.Join(file.AddModuleStmt(name), file.AddGoStmt(goVersion), file.AddTool(lockstep+"/cmd/lockstep"), file.AddTool(lockstep+"/cmd/lockstep-vet"))
+	if info, _ := debug.ReadBuildInfo(); info != nil && info.Main.Path == lockstep && info.Main.Sum != "" {
+		err = errors.Join(err, file.AddRequire(lockstep, info.Main.Version))
+	} else {
+		_, here, _, _ := runtime.Caller(0)
+		clone := filepath.Join(here, "..", "..", "..")
+		if _, missing := os.Stat(filepath.Join(clone, "go.mod")); missing != nil || !filepath.IsAbs(clone) {
+			return nil, fmt.Errorf("this binary was built from a clone that is not here: install it with 'go install %s/cmd/lockstep@latest'", lockstep)
+		}
+		err = errors.Join(err, file.AddRequire(lockstep, "v0.0.0"), file.AddReplace(lockstep, "", clone, ""))
+	}
+	return modfile.Format(file.Syntax), err
+}
+
+// Fetch has the go command download what the module in dir needs.
+func Fetch(ctx context.Context, dir string, progress io.Writer) error {
+	tidy := exec.CommandContext(ctx, "go", "mod", "tidy")
+	tidy.Dir, tidy.Stderr = dir, progress
+	if err := tidy.Run(); err != nil {
+		return fmt.Errorf("the files are written, but 'go mod tidy' failed (%w): run it again in %s", err, dir)
+	}
+	return nil
+}
