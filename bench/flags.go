@@ -30,8 +30,12 @@ func (p *positive[T]) Set(text string) (err error) {
 }
 
 func runsFlag(cmd *cobra.Command, runs int, usage string) *int {
-	p := &positive[int]{runs, "int", strconv.Atoi}
-	cmd.Flags().Var(p, "runs", usage)
+	return countFlag(cmd, "runs", runs, usage)
+}
+
+func countFlag(cmd *cobra.Command, name string, count int, usage string) *int {
+	p := &positive[int]{count, "int", strconv.Atoi}
+	cmd.Flags().Var(p, name, usage)
 	return &p.value
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/bench/groups"
 	"github.com/lockstep/lockstep/bench/plain"
 	"github.com/lockstep/lockstep/bench/registry"
 	"github.com/lockstep/lockstep/bench/target"
@@ -46,7 +47,7 @@ func runAsNode() {
 	if role == registry.Role {
 		registry.Main()
 	}
-	for _, s := range append(wide.Services(), target.EchoService) {
+	for _, s := range append(wide.Services(), target.EchoService, groups.BurnerService) {
 		if s.Role == role {
 			s.Main()
 		}
@@ -63,6 +64,6 @@ func rootCommand() *cobra.Command {
 	root.SetOut(os.Stdout)
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(compareCommand(), wideCommand(), chartCommand(), echoCommand(), failoverCommand(), diskCommand(), registryCommand(), xaCommand())
-	root.AddCommand(soakCommand(), overloadCommand(), handoverCommand())
+	root.AddCommand(soakCommand(), overloadCommand(), handoverCommand(), groupsCommand())
 	return root
 }

@@ -19,6 +19,11 @@ type measurement func(context.Context) (report.Results, error)
 // outputFlags returns a function that runs a measurement, prints its results, and
 // saves them if asked. An interrupted one is not saved, since the file would look complete.
 func outputFlags(cmd *cobra.Command) func(measurement) error {
+	return outputFlagsAgainst(cmd, compare.Baseline)
+}
+
+// outputFlagsAgainst is outputFlags with ratios to another system.
+func outputFlagsAgainst(cmd *cobra.Command, baseline string) func(measurement) error {
 	path := cmd.Flags().String("json", "", "also write the results to `FILE`, as JSON lines, unless the run is interrupted")
 	return func(measure measurement) error {
 		if *path != "" {
@@ -30,7 +35,7 @@ func outputFlags(cmd *cobra.Command) func(measurement) error {
 		if len(results) == 0 {
 			return err
 		}
-		err = errors.Join(err, results.WriteTable(cmd.OutOrStdout(), compare.Baseline))
+		err = errors.Join(err, results.WriteTable(cmd.OutOrStdout(), baseline))
 		if interrupted := cmd.Context().Err(); interrupted != nil {
 			cmd.PrintErrln("The run was interrupted, so these results are partial, and are not saved.")
 			return errors.Join(err, interrupted)

@@ -48,7 +48,7 @@ func (t *trial) runConsul(ctx context.Context, program string) (err error) {
 	web, raft, gossip := addresses[:rig.Members], addresses[rig.Members:], addresses[2*rig.Members:]
 	r.Command = func(id int) *exec.Cmd {
 		config := fmt.Sprintf(consulConfig, id, r.Dir(id), gossip[id%rig.Members], portOf(web[id-1]), portOf(raft[id-1]), portOf(gossip[id-1]))
-		return tethered(exec.Command(program, "agent", "-hcl", config))
+		return rig.Tethered(exec.Command(program, "agent", "-hcl", config))
 	}
 	if err := r.Start(r.IDs()...); err != nil {
 		return err

@@ -50,14 +50,9 @@ func (t *trial) awaitMembers(ctx context.Context, r *rig.Rig, ready request) err
 	return rig.Poll(ctx, func() (bool, error) {
 		all := true
 		for _, id := range r.IDs() {
-			select {
-			case <-r.Exited(id):
-				return false, fmt.Errorf("%s: node %d has exited", t.system, id)
-			default:
-				all = all && t.send(ctx, id, ready) == nil
-			}
+			all = all && t.send(ctx, id, ready) == nil
 		}
-		return all, nil
+		return all, r.RequireRunning(r.IDs()...)
 	})
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/lockstep/lockstep/internal/testcluster"
 )
 
-// Members is the size of every cluster.
+// Members is the size of a cluster, unless a benchmark needs another.
 const Members = 3
 
 // Rig is a cluster's processes and their files.
@@ -24,12 +24,15 @@ type Rig struct {
 }
 
 // New returns a rig with no member running. See [testcluster.New].
-func New(role string, flags ...string) (*Rig, error) {
+func New(role string, flags ...string) (*Rig, error) { return NewOf(Members, role, flags...) }
+
+// NewOf is [New] with a number of members.
+func NewOf(members int, role string, flags ...string) (*Rig, error) {
 	root, err := os.MkdirTemp("", "lockstep-bench-")
 	if err != nil {
 		return nil, err
 	}
-	return &Rig{Cluster: testcluster.New(role, root, Members, flags...), Root: root}, nil
+	return &Rig{Cluster: testcluster.New(role, root, members, flags...), Root: root}, nil
 }
 
 // Close kills the members and removes their files.
@@ -54,6 +57,18 @@ func (r *Rig) Explain(err error) error {
 	return fmt.Errorf("%w%s", err, &tails)
 }
 
+// RequireRunning fails if one of these members has exited.
+func (r *Rig) RequireRunning(ids ...int) error {
+	for _, id := range ids {
+		select {
+		case <-r.Exited(id):
+			return fmt.Errorf("node %d has exited", id)
+		default:
+		}
+	}
+	return nil
+}
+
 // AwaitApplied waits until every member says that it has applied exactly count.
 func (r *Rig) AwaitApplied(ctx context.Context, count uint64, ask func(ctx context.Context, address string) (uint64, error)) error {
 	for _, address := range r.Addresses {
@@ -74,11 +89,16 @@ func (r *Rig) AwaitApplied(ctx context.Context, count uint64, ask func(ctx conte
 
 // Poll asks every millisecond, until the answer is yes or an error.
 func Poll(ctx context.Context, ask func() (bool, error)) error {
+	return PollEvery(ctx, time.Millisecond, ask)
+}
+
+// PollEvery is [Poll] with a pause of its own, for a question that is costly to answer.
+func PollEvery(ctx context.Context, pause time.Duration, ask func() (bool, error)) error {
 	for {
 		if yes, err := ask(); yes || err != nil {
 			return err
 		}
-		if err := Sleep(ctx, time.Millisecond); err != nil {
+		if err := Sleep(ctx, pause); err != nil {
 			return err
 		}
 	}

@@ -41,16 +41,24 @@ func (r *Rig) cpuTime() (total time.Duration, err error) {
 // PeakMiB is the most resident memory that any member's process has had. It needs Linux.
 func (r *Rig) PeakMiB() (peak float64, err error) {
 	for _, id := range r.IDs() {
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.PID(id)))
+		kiB, err := r.Proc(id, "status", "VmHWM")
 		if err != nil {
 			return 0, err
-		}
-		_, rest, _ := strings.Cut(string(status), "VmHWM:")
-		var kiB float64
-		if _, err := fmt.Sscan(rest, &kiB); err != nil {
-			return 0, fmt.Errorf("reading the peak memory of node %d: %w", id, err)
 		}
 		peak = max(peak, kiB/1024)
 	}
 	return peak, nil
+}
+
+// Proc reads a number from one of a member's files in /proc.
+func (r *Rig) Proc(id int, file, field string) (value float64, err error) {
+	text, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", r.PID(id), file))
+	if err != nil {
+		return 0, err
+	}
+	_, rest, _ := strings.Cut(string(text), field+":")
+	if _, err := fmt.Sscan(rest, &value); err != nil {
+		return 0, fmt.Errorf("reading %s of node %d: %w", field, id, err)
+	}
+	return value, nil
 }

@@ -2,15 +2,11 @@
 package strain
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -72,20 +68,14 @@ func watch(ctx context.Context, cluster *testcluster.Cluster, d time.Duration) (
 }
 
 func scrape(ctx context.Context, client *rpc.Client, address string) (r reading, err error) {
-	body, err := client.Send(ctx, http.MethodGet, address, "/metrics", nil)
+	metrics, err := rig.Scrape(ctx, client, address)
 	if err != nil {
 		return r, err
 	}
-	defer func() { _ = body.Close() }()
-	metrics, lines := map[string]string{}, bufio.NewScanner(body)
-	for lines.Scan() {
-		name, value, _ := strings.Cut(lines.Text(), " ")
-		metrics[name] = value
-	}
 	for i, g := range gauges {
-		value, err := strconv.ParseFloat(metrics[g.metric], 64)
+		value, err := metrics.Value(g.metric)
 		if err != nil {
-			return r, errors.Join(fmt.Errorf("there is no %s", g.metric), lines.Err())
+			return r, err
 		}
 		r.values[i] = value / g.unit
 	}

@@ -3,6 +3,7 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -22,6 +23,8 @@ type Service struct {
 	Role string
 	New  func() service.ClusteredService
 	TLS  bool
+	// Members is the size of its cluster, if not [rig.Members].
+	Members int
 }
 
 // Main is the whole of a node process.
@@ -41,7 +44,7 @@ type Target struct {
 
 // Start founds a cluster, and waits until it has a leader.
 func Start(ctx context.Context, s Service) (*Target, error) {
-	r, err := rig.New(s.Role)
+	r, err := rig.NewOf(cmp.Or(s.Members, rig.Members), s.Role)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +62,7 @@ func (t *Target) found(ctx context.Context, s Service) (err error) {
 		if ofMembers, ofClient, err = issueCertificates(t.Root); err != nil {
 			return err
 		}
-		t.Cluster = testcluster.New(s.Role, t.Root, rig.Members, "--tls", ofMembers)
+		t.Cluster = testcluster.New(s.Role, t.Root, len(t.Addresses), "--tls", ofMembers)
 	}
 	if err = t.Start(t.IDs()...); err == nil {
 		t.Client, err = client.Dial(ctx, t.Addresses, client.WithTLS(ofClient))
@@ -101,6 +104,15 @@ func (t *Target) RestartFromSnapshots(ctx context.Context, count uint64) error {
 		return err
 	}
 	return t.AwaitReplicas(ctx, count)
+}
+
+// In returns the same cluster, seen through the client's session with a group. It needs no closing.
+func (t *Target) In(ctx context.Context, group string) (*Target, error) {
+	session, err := t.Client.Group(ctx, group)
+	if err != nil {
+		return nil, fmt.Errorf("opening a session with group %s: %w", group, err)
+	}
+	return &Target{Rig: t.Rig, Client: session}, nil
 }
 
 // Leader is the id of the member that the client last found leading.

@@ -54,7 +54,7 @@ func bids(ctx context.Context, t *trial, auctions int) error {
 func openAuctions(ctx context.Context, h remote.House, count int) ([]int64, error) {
 	const startsIn = 10 * time.Millisecond
 	ids := make([]int64, count)
-	err := inParallel(ctx, count, func(ctx context.Context, i int) error {
+	err := load.InParallel(ctx, count, func(ctx context.Context, i int) error {
 		auction, err := h.CreateAuction(ctx, &schema.CreateAuctionT{
 			Creator: schema.Initiator, Name: "lot", Description: "for the benchmark",
 			StartTime: schema.FromNow(startsIn), EndTime: schema.Lasting(time.Hour),

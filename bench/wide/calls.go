@@ -49,7 +49,7 @@ func callThrough(ctx context.Context, t *trial, senders []sender) error {
 	}
 	var total uint64
 	return t.rate(report.MessagesPerSecond, func(d time.Duration) (uint64, error) {
-		count, err := repeat(ctx, len(senders), d, func(ctx context.Context, i int) error {
+		count, err := load.Repeat(ctx, len(senders), d, func(ctx context.Context, i int) error {
 			return senders[i].echo(ctx, payloads[i].Next())
 		})
 		if err != nil {
@@ -105,7 +105,7 @@ func queryThrough(ctx context.Context, t *trial, senders []sender) error {
 	}
 	want := binary.LittleEndian.AppendUint64(nil, messages)
 	return t.rate(report.QueriesPerSecond, func(d time.Duration) (uint64, error) {
-		return repeat(ctx, len(senders), d, func(ctx context.Context, i int) error {
+		return load.Repeat(ctx, len(senders), d, func(ctx context.Context, i int) error {
 			answer, err := senders[i](ctx, nil)
 			if err == nil && !bytes.Equal(answer, want) {
 				return fmt.Errorf("a query returned %x, not %x", answer, want)

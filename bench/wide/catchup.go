@@ -27,7 +27,7 @@ func catchUp(ctx context.Context, t *trial, missed int) error {
 		if err := t.Start(follower); err != nil {
 			return err
 		}
-		return whileWaiting(ctx, func() error {
+		return load.WhileWaiting(ctx, func() error {
 			defer answered.Add(burst)
 			return g.Burst(ctx, messageSize, burst)
 		}, func(ctx context.Context) error {

@@ -19,7 +19,7 @@ func panics(ctx context.Context, t *trial, mebibytes int) error {
 		return err
 	}
 	for range mebibytes {
-		if err := callEcho(ctx, t.Client, []byte(growMessage)); err != nil {
+		if err := callEcho(ctx, t.Client, []byte(target.GrowMessage)); err != nil {
 			return err
 		}
 	}
@@ -74,12 +74,12 @@ func (t *trial) pauseOfPanic(ctx context.Context) (pause time.Duration, calls ui
 		return 0, 0, err
 	}
 	err = t.Measure(func() error {
-		return whileWaiting(ctx, func() error {
+		return load.WhileWaiting(ctx, func() error {
 			sent := time.Now()
 			defer func() { pause = max(pause, time.Since(sent)) }()
 			return call()
 		}, func(ctx context.Context) error {
-			switch _, err := t.Client.Call(ctx, []byte(panicMessage)); {
+			switch _, err := t.Client.Call(ctx, []byte(target.PanicMessage)); {
 			case err == nil:
 				return errWrongReply
 			case service.CodeOf(err) != service.CodePanic:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lockstep/lockstep/bench/load"
 	"github.com/lockstep/lockstep/bench/rig"
+	"github.com/lockstep/lockstep/bench/target"
 	"github.com/lockstep/lockstep/client"
 )
 
@@ -16,7 +17,7 @@ import (
 func snapshots(ctx context.Context, t *trial, mebibytes int) error {
 	const fillerSize = 16 << 10
 	for grown := range uint64(mebibytes) {
-		if err := callEcho(ctx, t.Client, []byte(growMessage)); err != nil {
+		if err := callEcho(ctx, t.Client, []byte(target.GrowMessage)); err != nil {
 			return err
 		}
 		if err := t.AwaitReplicas(ctx, grown+1); err != nil {
@@ -27,7 +28,7 @@ func snapshots(ctx context.Context, t *trial, mebibytes int) error {
 	var writeTime time.Duration
 	payloads := load.NewPayloads(fillerSize)
 	err := t.Measure(func() error {
-		return whileWaiting(ctx, func() error {
+		return load.WhileWaiting(ctx, func() error {
 			sent := time.Now()
 			defer func() { trips = append(trips, time.Since(sent)) }()
 			return callEcho(ctx, t.Client, payloads.Next())
@@ -53,7 +54,7 @@ func (t *trial) awaitSnapshots(ctx context.Context) (longest time.Duration, err 
 			if err := rig.Sleep(ctx, 50*time.Millisecond); err != nil {
 				return 0, err
 			}
-			answer, err := t.Client.Query(ctx, []byte(writeTimeQuery), client.StaleAt(address))
+			answer, err := t.Client.Query(ctx, []byte(target.WriteTimeQuery), client.StaleAt(address))
 			if err != nil {
 				return 0, err
 			}

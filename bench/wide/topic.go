@@ -32,7 +32,7 @@ func topic(ctx context.Context, t *trial, subscribers int) error {
 		return err
 	}
 	streams := make([]*client.Stream, subscribers)
-	err := inParallel(ctx, subscribers, func(_ context.Context, i int) (err error) {
+	err := load.InParallel(ctx, subscribers, func(_ context.Context, i int) (err error) {
 		_, streams[i], err = t.sessions[i].Watch(ctx, topicName, nil)
 		return err
 	})
@@ -41,7 +41,7 @@ func topic(ctx context.Context, t *trial, subscribers int) error {
 	}
 	payloads := load.NewPayloads(messageSize)
 	took, err := t.timed(func() error {
-		return inParallel(ctx, subscribers+1, func(ctx context.Context, i int) error {
+		return load.InParallel(ctx, subscribers+1, func(ctx context.Context, i int) error {
 			if i == subscribers {
 				return load.NewGenerator(t).BurstOf(ctx, payloads, events)
 			}

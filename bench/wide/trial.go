@@ -88,7 +88,7 @@ func (t *trial) rate(unit report.Unit, run func(time.Duration) (uint64, error)) 
 // openSessions dials count more clients, all at once.
 func (t *trial) openSessions(ctx context.Context, count int) error {
 	t.sessions = make([]*client.Client, count)
-	return inParallel(ctx, count, func(ctx context.Context, i int) (err error) {
+	return load.InParallel(ctx, count, func(ctx context.Context, i int) (err error) {
 		t.sessions[i], err = client.Dial(ctx, t.Addresses)
 		return err
 	})

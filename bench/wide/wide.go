@@ -39,12 +39,12 @@ var Workloads = []Workload{
 	{"topic", []int{100, 1000}, publisherService, topic},
 	{"auction", []int{100, 1000}, auctionService, bids},
 	{"timers", []int{100_000, 1_000_000}, schedulerService, timerBurst},
-	{"snapshot", []int{100, 1024}, hoarderService, snapshots},
+	{"snapshot", []int{100, 1024}, target.HoarderService, snapshots},
 	{"restart", []int{100_000, 1_000_000}, stopwatchService, restart},
 	{"catch-up", missedSizes, target.EchoService, catchUp},
 	{"idle-catch-up", missedSizes, target.EchoService, idleCatchUp},
 	{"replay", []int{50_000, 500_000}, target.EchoService, offlineReplay},
-	{"panic", []int{10, 100}, hoarderService, panics},
+	{"panic", []int{10, 100}, target.HoarderService, panics},
 }
 
 // Services returns what the workloads' nodes run.

@@ -1,4 +1,4 @@
-package wide
+package load
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// inParallel runs count goroutines, and returns the first error.
-func inParallel(ctx context.Context, count int, run func(ctx context.Context, i int) error) error {
+// InParallel runs count goroutines, and returns the first error.
+func InParallel(ctx context.Context, count int, run func(ctx context.Context, i int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range count {
 		group.Go(func() error { return run(ctx, i) })
@@ -17,12 +17,12 @@ func inParallel(ctx context.Context, count int, run func(ctx context.Context, i 
 	return group.Wait()
 }
 
-// repeat has each goroutine do an operation over and over for d, and counts them.
-func repeat(ctx context.Context, goroutines int, d time.Duration, operation func(ctx context.Context, i int) error) (uint64, error) {
+// Repeat has each goroutine do an operation over and over for d, and counts them.
+func Repeat(ctx context.Context, goroutines int, d time.Duration, operation func(ctx context.Context, i int) error) (uint64, error) {
 	var over atomic.Bool
 	var total atomic.Uint64
 	defer time.AfterFunc(d, func() { over.Store(true) }).Stop()
-	err := inParallel(ctx, goroutines, func(ctx context.Context, i int) error {
+	err := InParallel(ctx, goroutines, func(ctx context.Context, i int) error {
 		ctx, cancel := context.WithCancel(ctx) // goroutines that share a context contend for its channel
 		defer cancel()
 		var count uint64
@@ -37,8 +37,8 @@ func repeat(ctx context.Context, goroutines int, d time.Duration, operation func
 	return total.Load(), err
 }
 
-// whileWaiting repeats step, at least once, until wait returns.
-func whileWaiting(ctx context.Context, step func() error, wait func(context.Context) error) error {
+// WhileWaiting repeats step, at least once, until wait returns.
+func WhileWaiting(ctx context.Context, step func() error, wait func(context.Context) error) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	waited := make(chan error, 1)
