@@ -15,7 +15,7 @@ func FuzzStatus(f *testing.F) {
 		founding.Founders = append(founding.Founders, membership.Founder{Member: id + 1, Replica: id + 1, Incarnation: "i"})
 	}
 	self := membership.Candidate{Member: 1, Incarnation: "i", Cluster: membership.Cluster{Founding: founding, Roster: membership.FirstRoster(founding, nil)}}
-	sound := Status{Candidate: self, ClusterID: founding.ClusterID(), Running: true, Applied: 7}
+	sound := Status{Candidate: self, ClusterID: founding.ClusterID(), GroupStatus: GroupStatus{Running: true, Applied: 7}}
 	sound.Member = 2
 	encoded, err := json.Marshal(sound)
 	if err != nil {
@@ -35,7 +35,7 @@ func FuzzStatus(f *testing.F) {
 				t.Fatalf("%+v counts as member %d", got, listed.ID)
 			}
 		}
-		if s.Confirm(report.Clock, time.Hour) || s.LeastApplied() != 0 || len(s.Problems()) < 3 || len(s.Candidates()) > 2 {
+		if s.Confirm(report.Clock, time.Hour) || s.ClusterID() != 0 || len(s.Problems()) < 3 || len(s.Candidates()) > 2 {
 			t.Fatal("one member's words outweigh the silence of three")
 		}
 		if _, err := json.Marshal(report.Status); err != nil {
