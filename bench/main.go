@@ -14,6 +14,7 @@ import (
 	"github.com/lockstep/lockstep/bench/groups"
 	"github.com/lockstep/lockstep/bench/plain"
 	"github.com/lockstep/lockstep/bench/registry"
+	"github.com/lockstep/lockstep/bench/tablets"
 	"github.com/lockstep/lockstep/bench/target"
 	"github.com/lockstep/lockstep/bench/wide"
 	"github.com/lockstep/lockstep/examples/xa/sandbox"
@@ -47,6 +48,9 @@ func runAsNode() {
 	if role == registry.Role {
 		registry.Main()
 	}
+	if role == tablets.Role {
+		tablets.Main()
+	}
 	for _, s := range append(wide.Services(), target.EchoService, groups.BurnerService) {
 		if s.Role == role {
 			s.Main()
@@ -64,6 +68,6 @@ func rootCommand() *cobra.Command {
 	root.SetOut(os.Stdout)
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.AddCommand(compareCommand(), wideCommand(), chartCommand(), echoCommand(), failoverCommand(), diskCommand(), registryCommand(), xaCommand())
-	root.AddCommand(soakCommand(), overloadCommand(), handoverCommand(), groupsCommand())
+	root.AddCommand(soakCommand(), overloadCommand(), handoverCommand(), groupsCommand(), tabletsCommand())
 	return root
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/bench/load"
+	"github.com/lockstep/lockstep/bench/target"
 	"github.com/lockstep/lockstep/service"
 )
 
