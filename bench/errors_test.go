@@ -29,6 +29,11 @@ func TestACommandThatCannotMeasureFailsAtOnce(t *testing.T) {
 		{[]string{"failover", "--runs=0"}, `"--runs" flag: it must be above zero`},
 		{[]string{"compare", "--duration=0"}, `"--duration" flag: it must be above zero`},
 		{[]string{"wide", "--duration=0"}, `"--duration" flag: it must be above zero`},
+		{[]string{"groups", "--groups=0"}, `"--groups" flag: it must be above zero`},
+		{[]string{"groups", "--only=nothing"}, `"nothing" is not one of leaders`},
+		{[]string{"tablets", "--keys=10"}, "--callers is [1 64 1024]"},
+		{[]string{"tablets", "--tablets=0"}, "--tablets is [0]"},
+		{[]string{"tablets", "--key-size=2"}, "--key-size is 2"},
 		{[]string{"chart", "results.json"}, "chart RESULTS.json OUT.svg"},
 	} {
 		if _, err := execute(t, c.args...); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -9,7 +9,6 @@ import (
 	"github.com/lockstep/lockstep/bench/report"
 	"github.com/lockstep/lockstep/bench/rig"
 	"github.com/lockstep/lockstep/bench/target"
-	"github.com/lockstep/lockstep/internal/rpc"
 )
 
 const (
@@ -96,18 +95,9 @@ func sent(senders []*load.Generator) (total uint64) {
 
 // syncs is how many durable writes of entries a member has made, as the mean of them all.
 func (t *trial) syncs(ctx context.Context) (mean float64, err error) {
-	scraper := rpc.NewClient(nil)
-	defer scraper.Close()
-	for _, address := range t.Addresses {
-		metrics, err := rig.Scrape(ctx, scraper, address)
-		if err != nil {
-			return 0, err
-		}
-		count, err := metrics.Value("lockstep_sync_seconds_count")
-		if err != nil {
-			return 0, err
-		}
+	counts, err := t.Metric(ctx, "lockstep_sync_seconds_count")
+	for _, count := range counts {
 		mean += count / rig.Members
 	}
-	return mean, nil
+	return mean, err
 }

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/lockstep/lockstep/bench/load"
 	"github.com/lockstep/lockstep/bench/report"
 	"github.com/lockstep/lockstep/bench/rig"
 	"github.com/lockstep/lockstep/bench/target"
@@ -24,6 +25,9 @@ func (t *trial) idle(ctx context.Context) error {
 		return nil
 	}
 	return t.with(ctx, target.EchoService, func() error {
+		if err := rig.Sleep(ctx, t.rest()); err != nil {
+			return err
+		}
 		if err := t.watchAtRest(ctx); err != nil {
 			return err
 		}
@@ -35,15 +39,42 @@ func (t *trial) idle(ctx context.Context) error {
 		}); err != nil {
 			return err
 		}
+		if err := t.awaitCollections(ctx); err != nil {
+			return err
+		}
 		return t.watchAtRest(ctx)
+	})
+}
+
+// awaitCollections lets the members settle, and waits until each has collected its garbage.
+// Its resident memory grows until then, so an earlier reading would be too low.
+func (t *trial) awaitCollections(ctx context.Context) error {
+	const collections, mostPeriods = "go_gc_duration_seconds_count", 25
+	if err := rig.Sleep(ctx, t.rest()); err != nil {
+		return err
+	}
+	before, err := t.Metric(ctx, collections)
+	if err != nil {
+		return err
+	}
+	tooLong := load.After(mostPeriods * t.plan.Duration)
+	return rig.PollEvery(ctx, t.plan.Duration/2, func() (bool, error) {
+		if tooLong() {
+			fmt.Fprintln(t.Progress, "a member has not collected its garbage yet, so its memory may grow further")
+			return true, nil
+		}
+		now, err := t.Metric(ctx, collections)
+		for i := range now {
+			if now[i] == before[i] {
+				return false, nil
+			}
+		}
+		return true, err
 	})
 }
 
 // watchAtRest records the cost of one member, as the mean of them all.
 func (t *trial) watchAtRest(ctx context.Context) error {
-	if err := rig.Sleep(ctx, t.rest()); err != nil {
-		return err
-	}
 	before, err := t.readUsage()
 	if err != nil {
 		return err

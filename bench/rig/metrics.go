@@ -37,3 +37,19 @@ func (m Metrics) Value(name string) (float64, error) {
 	}
 	return value, nil
 }
+
+// Metric returns every member's value of one metric, in order of id.
+func (r *Rig) Metric(ctx context.Context, name string) ([]float64, error) {
+	client, values := rpc.NewClient(nil), make([]float64, len(r.Addresses))
+	defer client.Close()
+	for i, address := range r.Addresses {
+		metrics, err := Scrape(ctx, client, address)
+		if err == nil {
+			values[i], err = metrics.Value(name)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("reading the metrics of node %d: %w", i+1, err)
+		}
+	}
+	return values, nil
+}
