@@ -33,7 +33,9 @@ func addSettings(flags *pflag.FlagSet) *settings {
 	flags.StringVar(&config.Archive, "archive", "", "keep the log in this `directory` after compaction, for audit and replay")
 	size(&config.MinFreeDisk, "min-free-disk", "free space below which messages are refused (default 512 MiB, or a tenth of a smaller disk)")
 	flags.DurationVar(&config.HangTimeout, "hang-timeout", config.HangTimeout, "how long a callback may run before it counts as a hang")
-	flags.Var((*positionsValue)(&config.Skip), "skip", "leave out the callbacks at these positions; give every member the same")
+	skips := newSkipsValue(&config.Skip)
+	config.SkipIn = skips.byGroup
+	flags.Var(skips, "skip", "leave out the callbacks at these positions, each N or GROUP:N; give every member the same")
 	flags.IntVar(&config.MaxConnections, "max-connections", config.MaxConnections, "most client connections")
 	flags.Int64Var(&limits.MaxSessions, "max-sessions", limits.MaxSessions, "most open sessions")
 	flags.DurationVar(&limits.SessionTimeout, "session-timeout", limits.SessionTimeout, "how long a client may be silent")

@@ -4,31 +4,51 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/rs/zerolog"
 
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/command"
 )
 
-// positionsValue is a flag that lists positions, and may be repeated.
-type positionsValue []uint64
+// skipsValue is a flag that lists POSITION or GROUP:POSITION, and may be repeated.
+type skipsValue struct {
+	bare    *[]uint64
+	byGroup map[string][]uint64
+}
 
-func (*positionsValue) Type() string   { return "list" }
-func (*positionsValue) String() string { return "" }
+func newSkipsValue(bare *[]uint64) skipsValue { return skipsValue{bare, map[string][]uint64{}} }
 
-func (p *positionsValue) Set(text string) error {
-	for _, item := range command.SplitList(text) {
-		position, err := strconv.ParseUint(item, 10, 64)
-		if err != nil || position == 0 {
-			return fmt.Errorf("%q is not a position: write a whole number from 1 up", item)
+func (skipsValue) Type() string   { return "list" }
+func (skipsValue) String() string { return "" }
+
+func (s skipsValue) Set(text string) error {
+	var group string
+	for _, item := range command.SplitList(spacedColon.ReplaceAllString(text, ":")) {
+		colon := strings.Index(item, ":")
+		position, err := strconv.ParseUint(item[colon+1:], 10, 64)
+		switch {
+		case err != nil || position == 0:
+			return fmt.Errorf("%q is not a position: write a whole number from 1 up, or GROUP:POSITION", item)
+		case colon < 0 && group != "":
+			return fmt.Errorf("it is unclear which group %d is in: write %s:%[1]d or %[3]s:%[1]d", position, group, catalog.DefaultName)
+		case colon < 0:
+			*s.bare = append(*s.bare, position)
+		default:
+			if group, err = catalog.CleanName(item[:colon]); err != nil {
+				return err
+			}
+			s.byGroup[group] = append(s.byGroup[group], position)
 		}
-		*p = append(*p, position)
 	}
 	return nil
 }
+
+var spacedColon = regexp.MustCompile(`\s*:\s*`)
 
 // sizeValue is a flag for a number of bytes, such as 4MiB.
 type sizeValue int64

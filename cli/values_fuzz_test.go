@@ -11,7 +11,7 @@ import (
 
 // FuzzFlagValues gives its input to each kind of flag. What one accepts must mean the same when written plainly.
 func FuzzFlagValues(f *testing.F) {
-	for _, text := range []string{"1 = A:1, 2=[::1]:02", "a:1 b:2", "7,9", " 4MiB", "8 EiB", "warn", "30d"} {
+	for _, text := range []string{"1 = A:1, 2=[::1]:02", "a:1 b:2", "7,9", "7, A : 9", " 4MiB", "8 EiB", "warn", "30d"} {
 		f.Add(text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -27,9 +27,12 @@ func FuzzFlagValues(f *testing.F) {
 		if addresses.Set(text) == nil && (sameAddresses.Set(addresses.String()) != nil || !slices.Equal(addresses, sameAddresses)) {
 			t.Errorf("the addresses %q become %q", addresses, sameAddresses)
 		}
-		var positions positionsValue
-		if positions.Set(text) == nil && (slices.Contains(positions, 0) || len(positions) != len(command.SplitList(text))) {
-			t.Errorf("the positions are %d", positions)
+		var positions []uint64
+		if skips := newSkipsValue(&positions); skips.Set(text) == nil {
+			positions = append(positions, slices.Concat(slices.Collect(maps.Values(skips.byGroup))...)...)
+			if slices.Contains(positions, 0) || len(positions) != len(command.SplitList(spacedColon.ReplaceAllString(text, ":"))) {
+				t.Errorf("the positions are %d", positions)
+			}
 		}
 		var size sizeValue
 		if size.Set(text) == nil && size <= 0 {

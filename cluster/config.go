@@ -11,7 +11,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/inject"
 	"github.com/lockstep/lockstep/internal/machine"
@@ -61,7 +60,8 @@ type Config struct {
 	// Skip lists positions whose callbacks are left out, to get past one that
 	// crashes or hangs. Every member needs the same list.
 	Skip []uint64
-	// SkipIn is Skip for other groups than the default one, by name.
+	// SkipIn is Skip for other groups than the default one, by name. For as long as a
+	// position stays listed it applies only to the first group that this member knew by that name.
 	SkipIn map[string][]uint64
 	// Limits apply while this member leads.
 	Limits Limits
@@ -146,17 +146,13 @@ func (c Config) checked() (_ Config, err error) {
 	case c.SnapshotAfter < 4<<10 || c.SnapshotAfter > 1<<40:
 		return c, fmt.Errorf("a snapshot after every %d bytes is out of range: choose from 4 KiB to 1 TiB", c.SnapshotAfter)
 	}
+	if c.Skip, c.SkipIn, err = cleanSkips(c.Skip, c.SkipIn); err != nil {
+		return c, err
+	}
 	if c.Listen, err = conn.CleanAddress(cmp.Or(c.Listen, c.Members[c.ID])); err != nil {
 		return c, err
 	}
 	return c, machine.Limits(c.Limits).Check()
-}
-
-func (c Config) skipIn(group string) []uint64 {
-	if group == catalog.DefaultName {
-		return c.Skip
-	}
-	return c.SkipIn[group]
 }
 
 func (c Config) memberIDs() []uint64 { return slices.Sorted(maps.Keys(c.Members)) }

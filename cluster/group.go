@@ -24,7 +24,6 @@ import (
 	"github.com/lockstep/lockstep/internal/rebuild"
 	"github.com/lockstep/lockstep/internal/replica"
 	"github.com/lockstep/lockstep/internal/signal"
-	"github.com/lockstep/lockstep/service"
 )
 
 // group is this member's replica of one group, and all that serves it.
@@ -36,6 +35,7 @@ type group struct {
 	replicaID uint64
 	kind      *kind
 	log       zerolog.Logger
+	skip      []uint64
 
 	trail     *breadcrumb.Trail
 	replica   *replica.Replica
@@ -59,11 +59,8 @@ type group struct {
 
 func (n *Node) newGroup(m *member, spec catalog.Group, replicaID uint64) *group {
 	g := &group{
-		node: n, member: m, spec: spec, replicaID: replicaID, kind: n.kindNamed(spec.Kind), log: n.log,
+		node: n, member: m, spec: spec, replicaID: replicaID, kind: n.kindNamed(spec.Kind), log: n.logFor(spec.Name),
 		handovers: make(chan handover), seatsChanged: signal.New(),
-	}
-	if !g.isDefault() {
-		g.log = n.log.With().Str("group", spec.Name).Logger()
 	}
 	g.life, g.end = context.WithCancel(n.life)
 	g.ledSince.Store(&time.Time{})
@@ -80,13 +77,21 @@ func (g *group) prefix() string {
 	return "group " + g.spec.Name + ": "
 }
 
-func (g *group) named(err error) error { return fmt.Errorf("%s%w", g.prefix(), err) }
+func (g *group) named(err error) error { return g.spec.Outline().Named(err) }
 
 func (g *group) fail(err error) { g.node.stop(g.named(err)) }
 
-func (n *Node) rebuildConfig(k *kind, name string, log zerolog.Logger) rebuild.Config {
-	newService := func() service.ClusteredService { return k.newService(name) }
-	return rebuild.Config{NewService: newService, Log: log, Controls: machine.Controls{Skip: n.config.skipIn(name)}, ScratchDir: n.config.Dir}
+// logFor returns the logger of a group's lines.
+func (n *Node) logFor(name string) zerolog.Logger {
+	if name == catalog.DefaultName {
+		return n.log
+	}
+	return n.log.With().Str("group", name).Logger()
+}
+
+func (n *Node) rebuildConfig(group catalog.Outline, skip []uint64) (rebuild.Config, error) {
+	newService, err := n.kindTable().For(group)
+	return rebuild.Config{NewService: newService, Group: group.Name, Log: n.logFor(group.Name), Controls: machine.Controls{Skip: skip}, ScratchDir: n.config.Dir}, err
 }
 
 // start returns once the replica has loaded its snapshot. If it fails the member must close.
@@ -127,15 +132,15 @@ func (g *group) startReplica() (err error) {
 	if g.trail, err = breadcrumb.Open(filepath.Join(dir, "running")); err != nil {
 		return fmt.Errorf("cannot write to the data directory: %w", err)
 	}
-	config := replica.Config{Config: n.rebuildConfig(g.kind, g.spec.Name, g.log), Fail: g.fail, Applied: n.metrics.Apply.Observe}
-	if died := g.trail.Died; died != 0 && !slices.Contains(config.Controls.Skip, died) {
-		if g.trail.Repeated { // the next start tries again, in case it was only slow
-			g.trail.Forgive()
-			return fmt.Errorf("the last two runs both ended inside the callback at position %d, so the service crashes or hangs there: "+
-				"see it with 'replay --until %[1]d', and get past it by starting every member with --skip %[1]d", died)
-		}
-		g.log.Warn().Uint64("position", died).Msgf("the last run ended inside the callback at position %d: "+
-			"if the service crashed or hung there it will again, and starting every member with --skip %[1]d gets past it", died)
+	if g.skip, err = n.skipsFor(&g.spec); err != nil {
+		return err
+	}
+	if err := g.checkLastRun(); err != nil {
+		return err
+	}
+	config := replica.Config{Fail: g.fail, Applied: n.metrics.Apply.Observe}
+	if config.Config, err = n.rebuildConfig(g.spec.Outline(), g.skip); err != nil {
+		return err
 	}
 	config.Controls.Running = g.trail.Running()
 	if g.replica, err = replica.New(config); err != nil {
@@ -150,6 +155,26 @@ func (g *group) startReplica() (err error) {
 	return err
 }
 
+// checkLastRun names the callback in which the last run ended, and refuses to go on if two did.
+func (g *group) checkLastRun() error {
+	died := g.trail.Died
+	if died == 0 || slices.Contains(g.skip, died) {
+		return nil
+	}
+	skip, replay := rebuild.SkipFlag(g.spec.Name, died), "replay"
+	if len(g.node.catalog.Load().Groups) > 0 {
+		replay += " --group " + g.spec.Name
+	}
+	if g.trail.Repeated { // the next start tries again, in case it was only slow
+		g.trail.Forgive()
+		return fmt.Errorf("the last two runs both ended inside the callback at position %d, so the service crashes or hangs there: "+
+			"see it with '%s --until %[1]d', and get past it by starting every member with %[3]s", died, replay, skip)
+	}
+	g.log.Warn().Uint64("position", died).Msgf("the last run ended inside the callback at position %d: "+
+		"if the service crashed or hung there it will again, and starting every member with %s gets past it", died, skip)
+	return nil
+}
+
 func (g *group) wire() (err error) {
 	n := g.node
 	g.ingress = ingress.New(ingress.Config{
@@ -158,6 +183,7 @@ func (g *group) wire() (err error) {
 		Clock:          n.readClock,
 		AwaitReplicas:  g.awaitReplicas,
 		Committed:      n.metrics.Commit.Observe,
+		Opening:        g.firstCatalog,
 		Log:            g.log,
 		ClusterID:      g.member.clusterID,
 		ServiceVersion: g.spec.ServiceVersion,
@@ -178,10 +204,7 @@ func (g *group) wire() (err error) {
 		Log:     g.log,
 	}
 	if n.config.Archive != "" {
-		dir := filepath.Join(n.config.Archive, g.member.clusterID, fmt.Sprint("member-", n.config.ID))
-		if !g.isDefault() {
-			dir = filepath.Join(filepath.Dir(dir), "groups", fmt.Sprint(g.spec.Name, "-", g.spec.ID), filepath.Base(dir))
-		}
+		dir := history.ArchiveDir(n.config.Archive, g.member.clusterID, g.spec.Outline(), n.config.ID)
 		if err = durable.MakeDir(dir); err == nil {
 			g.compactor.Archive, err = history.OpenArchive(dir)
 		}

@@ -24,7 +24,8 @@ func (g *group) guardConfig(path string) divergence.Config {
 	return divergence.Config{
 		Path:          path,
 		Member:        n.config.ID,
-		Skip:          n.config.skipIn(g.spec.Name),
+		Group:         g.spec.Name,
+		Skip:          g.skip,
 		Replica:       g.replica,
 		Log:           g.log,
 		Witnesses:     g.witnesses,

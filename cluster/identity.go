@@ -11,7 +11,6 @@ import (
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/raft"
-	"github.com/lockstep/lockstep/internal/replay"
 )
 
 const (
@@ -78,23 +77,6 @@ func (n *Node) heard(other membership.Candidate) {
 		n.stop(fmt.Errorf("this member has founded a cluster by itself, but cluster %s counts it as its member %d: "+
 			"to join that, start it on an empty directory with the others in --members", other.Founding.ClusterID(), self.Member))
 	}
-}
-
-// loadBackup turns a backup that waits in the directory into the state that its log will begin from.
-func (n *Node) loadBackup(ctx context.Context) error {
-	path := n.dir.WaitingBackup()
-	if path == "" {
-		return nil
-	}
-	state, checksum, err := replay.Backup(ctx, path, n.rebuildConfig(n.kinds[0], catalog.DefaultName, n.log))
-	if err == nil {
-		err = raft.WriteOrigin(n.dir.RaftDir(), catalog.DefaultID, state.Capture().Write)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot restore the backup: %w", err)
-	}
-	n.log.Info().Uint64("position", state.Position()).Msg("loaded the backup")
-	return n.dir.Restored(checksum)
 }
 
 // join waits until the node's empty directory can found a cluster or join one, and does.

@@ -3,7 +3,10 @@ package cluster
 import (
 	"fmt"
 
+	"github.com/rs/zerolog"
+
 	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/kinds"
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/service"
 )
@@ -22,6 +25,30 @@ type kind struct {
 // service's versions. The tasks run on the leader of each such group, with a client of that group.
 func WithGroupKind(name string, newService func(group string) service.ClusteredService, tasks ...LeaderTask) Option {
 	return func(n *Node) { n.kinds = append(n.kinds, &kind{name: name, newService: newService, tasks: tasks}) }
+}
+
+func (n *Node) takeOptions(main func() service.ClusteredService, options []Option) {
+	n.kinds = []*kind{{newService: func(string) service.ClusteredService { return main() }}}
+	for _, option := range options {
+		option(n)
+	}
+}
+
+func init() {
+	kinds.Provide(func(main func() service.ClusteredService, options []Option) (kinds.Table, error) {
+		n := &Node{log: zerolog.Nop()}
+		n.takeOptions(main, options)
+		_, err := n.checkKinds()
+		return n.kindTable(), err
+	})
+}
+
+func (n *Node) kindTable() kinds.Table {
+	table := kinds.Table{}
+	for _, k := range n.kinds {
+		table[k.name] = k.newService
+	}
+	return table
 }
 
 // kindNamed returns nil if the binary has no such kind.

@@ -47,6 +47,9 @@ func (n *Node) startMember(ctx context.Context) error {
 	}
 	m.learntRoster.Store(new(""))
 	m.learntCatalog.Store(new(""))
+	if err := n.tieSkips(); err != nil {
+		return err
+	}
 	if err := n.startRaft(ctx, m, identity); err != nil {
 		_ = m.close() // the error at hand matters more
 		return err

@@ -17,6 +17,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/access"
 	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/cut"
 	"github.com/lockstep/lockstep/internal/disk"
 	"github.com/lockstep/lockstep/internal/durable"
 	"github.com/lockstep/lockstep/internal/gateway"
@@ -59,6 +60,7 @@ type Node struct {
 	peers       *peers.Set
 	disk        *disk.Watcher
 	metrics     *metrics.Set
+	cuts        cut.Holder
 
 	dirMu   sync.Mutex // guards dir, and changes of self and catalog
 	dir     *membership.Directory
@@ -91,11 +93,8 @@ func Start(ctx context.Context, config Config, newService func() service.Cluster
 		return nil, err
 	}
 	n := &Node{config: config, log: config.Log.With().Uint64("member", config.ID).Logger(), staleReader: make(chan struct{}, 1), done: make(chan struct{})}
-	n.kinds = []*kind{{newService: func(string) service.ClusteredService { return newService() }}}
 	n.catalog.Store(&catalog.Catalog{})
-	for _, option := range options {
-		option(n)
-	}
+	n.takeOptions(newService, options)
 	n.life, n.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	if err := n.start(ctx); err != nil {
 		n.stop(err)

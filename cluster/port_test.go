@@ -104,8 +104,8 @@ func TestAnotherProtocolClusterOrGroupIsRefusedByName(t *testing.T) {
 	nodes.Dial()
 	for want, request := range map[string]string{
 		`speaks protocol lockstep/1, not "lockstep/2"`: "session HTTP/1.1\r\nUpgrade: lockstep/2",
-		`not "other"`:      "session HTTP/1.1\r\nUpgrade: lockstep/1\r\nLockstep-Cluster: other",
-		`not ""`:           "raft/messages HTTP/1.1\r\nUpgrade: lockstep/1",
+		`not "other"`:            "session HTTP/1.1\r\nUpgrade: lockstep/1\r\nLockstep-Cluster: other",
+		`not ""`:                 "raft/messages HTTP/1.1\r\nUpgrade: lockstep/1",
 		`no such group: "books"`: "query HTTP/1.1\r\nUpgrade: lockstep/1\r\nLockstep-Group: books",
 	} {
 		socket := rawSocket(t, nodes, "")

@@ -22,6 +22,7 @@ func (n *Node) routes() http.Handler {
 	members.Handle(catchUp.Serve(n.serveCatchUp))
 	members.Handle(forCluster(n, recordFact, n.record))
 	members.HandleFunc("POST "+statePath, n.serveState)
+	n.backupRoutes(members)
 	status := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { rpc.Reply(w, n.status()) })
 
 	mux := http.NewServeMux()

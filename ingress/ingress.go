@@ -45,7 +45,10 @@ type Config struct {
 	AwaitReplicas func(ctx context.Context, wait *fb.QueriesT) error
 	// Committed is told how long each entry took, from proposed to applied.
 	Committed func(time.Duration)
-	Log       zerolog.Logger
+	// Opening returns a command that must precede all others of an epoch, or nil.
+	// It is called once the replica has applied all earlier epochs.
+	Opening func() *fb.CommandT
+	Log     zerolog.Logger
 
 	// These go into each epoch's marker.
 	ClusterID      string
@@ -106,6 +109,9 @@ func (in *Ingress) runEpoch(ctx context.Context, id machine.Epoch) error {
 	}
 	if err := in.config.Replica.Unsound(); err != nil {
 		return err
+	}
+	if command := in.config.Opening(); command != nil {
+		e.sequencer.queue.addControl(func(c *control) { c.commands = append(c.commands, command) })
 	}
 	defer e.sequencer.awaitLanding()
 	defer end()

@@ -37,6 +37,7 @@ type sequencer struct {
 	epoch  machine.Epoch
 	queue  *queue
 	notice *atomic.Pointer[fb.NoticeT]
+	pauses chan pause
 
 	entry    *wire.EntryBuilder
 	sequence uint64 // of the next entry
@@ -52,7 +53,7 @@ type flight struct {
 }
 
 func newSequencer(config *Config, notice *atomic.Pointer[fb.NoticeT], id machine.Epoch) *sequencer {
-	return &sequencer{config: config, notice: notice, epoch: id, queue: newQueue(), entry: wire.NewEntryBuilder()}
+	return &sequencer{config: config, notice: notice, epoch: id, queue: newQueue(), pauses: make(chan pause), entry: wire.NewEntryBuilder()}
 }
 
 // open commits the epoch's marker.
@@ -92,6 +93,10 @@ func (s *sequencer) run(ctx context.Context) error {
 		select {
 		case outcome := <-landed:
 			if err := s.land(outcome); err != nil {
+				return err
+			}
+		case p := <-s.pauses:
+			if err := s.standStill(ctx, p); err != nil {
 				return err
 			}
 		case <-work:

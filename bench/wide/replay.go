@@ -23,11 +23,12 @@ func offlineReplay(ctx context.Context, t *trial, count int) error {
 	follower := t.Leader()%len(t.Addresses) + 1
 	t.Kill(follower)
 	started := time.Now()
-	source, err := replay.Open(t.Dir(follower))
+	store, err := replay.Open(t.Dir(follower))
 	if err != nil {
 		return err
 	}
-	defer func() { _ = source.Close() }()
+	defer func() { _ = store.Close() }()
+	source := store.Groups[0]
 	result, err := replay.Run(ctx, source, source.Last, rebuild.Config{NewService: target.EchoService.New, Log: zerolog.Nop()}, nil)
 	if err != nil {
 		return err

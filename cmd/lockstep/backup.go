@@ -34,6 +34,7 @@ func (t *tool) backupCommand() *cobra.Command {
 		}
 		return result(&t.output, saved, func() {
 			t.say("Saved cluster %s to %s: %s, up to log entry %d.", saved.ClusterID, path, size(saved.Size), saved.Last)
+			t.sayGroupsIn(saved)
 		})
 	})
 }
@@ -51,9 +52,16 @@ func (t *tool) restoreCommand() *cobra.Command {
 			}
 			return result(&t.output, restored, func() {
 				t.say("Restored cluster %s, from the backup made at %s, into %s.", restored.ClusterID, restored.Taken.Format(time.RFC3339), strings.Join(args[1:], ", "))
+				t.sayGroupsIn(restored)
 				t.sayHowToStart()
 			})
 		},
+	}
+}
+
+func (o *output) sayGroupsIn(backup backupfile.Summary) {
+	if others := len(backup.Groups); others > 0 {
+		o.say("It holds %d groups, the default one included.", others+1)
 	}
 }
 

@@ -14,7 +14,11 @@ import (
 
 // recovered is the result of recover.
 type recovered struct {
-	Survivor *backupfile.Survivor `json:"survivor"`
+	// Survivor is the replica of the default group that is used, and Groups has those of the others.
+	Survivor *backupfile.Survivor   `json:"survivor"`
+	Groups   []*backupfile.Survivor `json:"groups,omitempty"`
+	Missing  []backupfile.Missing   `json:"missing,omitempty"`
+	LeftOut  []string               `json:"leftOut,omitempty"`
 	// Backup is nil after a dry run.
 	Backup *backupfile.Summary `json:"backup,omitempty"`
 }
@@ -24,33 +28,37 @@ func (t *tool) recoverCommand() *cobra.Command {
 		Use: "recover SURVIVOR_DIR NEW_DIR...", Short: "Begin a new cluster from one stopped member, when the majority is lost for good",
 		Long: "Make a backup of all that a stopped member has stored, and put it into empty directories, as restore does.\n" +
 			"The survivor is not changed. Acknowledged writes that it never received are lost.",
-		Example: "  lockstep recover data/1 new/1 new/2 new/3\n  lockstep recover data/1 --output recovered.backup",
+		Example: "  lockstep recover data/1 new/1 new/2 new/3\n  lockstep recover data/1 --also data/4 --output recovered.backup",
 		Args:    paths(1, math.MaxInt),
 	}
 	file := cmd.Flags().String("output", "", "write the backup to this new `file`, to restore on other hosts; NEW_DIR is then optional")
 	dryRun := cmd.Flags().Bool("dry-run", false, "only say how far the survivor's log reaches")
+	also := cmd.Flags().StringArray("also", nil, "another survivor's `directory`; each group comes from the one with the best log; may be repeated")
+	without := cmd.Flags().StringArray("without", nil, "leave out these `groups`, and so all their data")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		dirs := args[1:]
 		if len(dirs) == 0 && *file == "" && !*dryRun {
 			return command.Misuse(errors.New("name the new members' directories, or a file with --output"))
 		}
-		survivor, err := backupfile.OpenSurvivor(args[0])
+		survivors, err := backupfile.OpenSurvivors(append([]string{args[0]}, *also...), command.SplitList(strings.Join(*without, ",")))
 		if err != nil {
 			return err
 		}
-		defer func() { _ = survivor.Close() }() // it was only read
+		defer func() { _ = survivors.Close() }() // they were only read
+		report := recovered{Survivor: survivors.Best[0], Groups: survivors.Best[1:], Missing: survivors.Missing, LeftOut: survivors.LeftOut}
 		if *dryRun {
-			t.describeSurvivor(survivor)
-			return result(&t.output, recovered{Survivor: survivor}, func() {
+			t.describeRecovery(report)
+			return result(&t.output, report, func() {
 				t.say("Of several survivors, the best has the highest term, and then the longest log.")
 			})
 		}
-		backup, err := survivor.Recover(cmd.Context(), *file, dirs, t.written)
+		backup, err := survivors.Recover(cmd.Context(), *file, dirs, t.written)
 		if err != nil {
 			return err
 		}
-		t.describeSurvivor(survivor)
-		return result(&t.output, recovered{survivor, &backup}, func() {
+		report.Backup = &backup
+		t.describeRecovery(report)
+		return result(&t.output, report, func() {
 			carried := *file
 			if carried == "" {
 				carried = membership.BackupPath(dirs[0])
@@ -64,7 +72,8 @@ func (t *tool) recoverCommand() *cobra.Command {
 	return cmd
 }
 
-func (o *output) describeSurvivor(s *backupfile.Survivor) {
+func (o *output) describeRecovery(r recovered) {
+	s := r.Survivor
 	o.say("Member %d of cluster %s has the log up to entry %d of term %d, and knew it to be committed up to entry %d.",
 		s.Member, s.ClusterID, s.Last, s.LastTerm, s.Committed)
 	o.say("May be lost: acknowledged writes that had not reached this member, all of them after entry %d. Nothing here shows how many.", s.Committed)
@@ -73,10 +82,27 @@ func (o *output) describeSurvivor(s *backupfile.Survivor) {
 	} else {
 		o.say("May appear though never acknowledged: the last messages, whose replies had yet to reach their clients.")
 	}
+	o.warnOfSurvivor("", s)
+	for _, g := range r.Groups {
+		o.say("Group %s: member %d has the log up to entry %d of term %d, committed up to entry %d.", g.Group, g.Member, g.Last, g.LastTerm, g.Committed)
+		o.warnOfSurvivor("group "+g.Group+": ", g)
+	}
+	for _, missing := range r.Missing {
+		o.say("Group %s is missing: %s. It was on the members %v.", missing.Group, missing.Reason, missing.Members)
+	}
+	for _, name := range r.LeftOut {
+		o.say("Group %s is left out, with all its data.", name)
+	}
+	if len(r.Groups) > 0 {
+		o.say("Each group may lose or keep its last writes by itself, so check what was passing between groups.")
+	}
+}
+
+func (o *output) warnOfSurvivor(prefix string, s *backupfile.Survivor) {
 	if !s.Voter {
-		o.note("warning: member %d was not a voter, so no write waited for it: prefer a voter's directory, if one is left", s.Member)
+		o.note("warning: %smember %d was not a voter, so no write waited for it: prefer a voter's directory, if one is left", prefix, s.Member)
 	}
 	if s.Fenced {
-		o.note("warning: member %d was fenced, so its state may not be the one that clients saw: prefer another survivor, or a backup", s.Member)
+		o.note("warning: %smember %d was fenced, so its state may not be the one that clients saw: prefer another survivor, or a backup", prefix, s.Member)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/history"
 )
 
@@ -27,7 +28,7 @@ func sample(t *testing.T) (path string, content []byte) {
 	t.Helper()
 	var out bytes.Buffer
 	path = filepath.Join(t.TempDir(), "backup")
-	err := history.WriteBackup(&out, "cluster", history.State{Index: 7, Write: writing([]byte("state"))}, 7, nil)
+	err := history.WriteBackup(&out, "cluster", history.PartOf(catalog.Default(), history.State{Index: 7, Write: writing([]byte("state"))}, 7))
 	if err := errors.Join(err, os.WriteFile(path, out.Bytes(), 0o600)); err != nil {
 		t.Fatal(err)
 	}

@@ -1,5 +1,5 @@
 // Package backupfile is what an operator does with backups away from a running
-// cluster: save one, make one from a survivor, and put one into new directories.
+// cluster: save one, make one from survivors, and put one into new directories.
 package backupfile
 
 import (
@@ -18,7 +18,10 @@ type Progress func(path string, written int64)
 type Summary struct {
 	history.Manifest
 
-	Size int64 `json:"size"`
+	// The default group's state reflects its log up to Base, and its entries reach Last.
+	Base uint64 `json:"base"`
+	Last uint64 `json:"last"`
+	Size int64  `json:"size"`
 	// Checksum is the same for every copy.
 	Checksum string `json:"checksum"`
 }
@@ -32,7 +35,7 @@ func open(path string) (*history.Backup, Summary, error) {
 	if err != nil {
 		return nil, Summary{}, err
 	}
-	return backup, Summary{backup.Manifest, info.Size(), backup.Checksum}, nil
+	return backup, Summary{backup.Manifest, backup.Saved[0].After, backup.Saved[0].Last, info.Size(), backup.Checksum}, nil
 }
 
 // Save makes a new file of what write writes, unless that is not a whole backup.

@@ -107,9 +107,7 @@ func (g *Group) found(version uint64, sites Sites) error {
 	common, up := Versions{Max: math.MaxUint32}, 0
 	for _, member := range g.Wanted {
 		site := sites.of(member)
-		seat := newSeat(version, site)
-		seat.Voter = true
-		g.Seats, g.Founders = append(g.Seats, seat), append(g.Founders, seat.Replica)
+		g.seatFounder(version, site)
 		if versions, known := site.Kinds[g.Kind]; known {
 			common = Versions{max(common.Min, versions.Min), min(common.Max, versions.Max)}
 		}

@@ -40,7 +40,10 @@ type Compactor struct {
 	Took func(time.Duration)
 	Log  zerolog.Logger
 
-	mu         sync.Mutex // held while a snapshot is taken, and by Hold
+	mu         sync.Mutex // held while a snapshot is taken
+	holds      int
+	released   sync.Cond // of any hold
+	ended      bool
 	policy     Policy
 	begun      bool
 	repairedAt time.Time
@@ -49,7 +52,9 @@ type Compactor struct {
 }
 
 // Run takes snapshots as they come due, until ctx ends and none is being written.
+// It returns only when nothing is held, so the files may then be erased.
 func (c *Compactor) Run(ctx context.Context) {
+	defer c.end()
 	var last uint64
 	for wait, retry := checkInterval, firstRetry; ; {
 		select {
@@ -74,11 +79,11 @@ func (c *Compactor) takeIfDue() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch at, due := c.observe(); {
-	case c.Replica.Unsettled() != nil || !c.HasRoom():
+	case c.holds > 0 || c.Replica.Unsettled() != nil || !c.HasRoom():
 		return nil
 	case due:
 		return c.snapshot(at, false)
-	case c.Replica.Progress().Repairs > c.repairs.Load() && time.Since(c.repairedAt) > repairInterval:
+	case c.repaired() && time.Since(c.repairedAt) > repairInterval:
 		defer func() { c.repairedAt = time.Now() }()
 		return c.snapshot(at, true)
 	default:
@@ -90,22 +95,66 @@ func (c *Compactor) takeIfDue() error {
 func (c *Compactor) Take() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.awaitRelease()
+	return c.take()
+}
+
+func (c *Compactor) take() error {
 	if err := c.Replica.Unsettled(); err != nil {
 		return err
 	}
 	if !c.HasRoom() {
 		return errors.New("the disk has no room for a snapshot")
 	}
-	if at, _ := c.observe(); at.Bytes > c.policy.snapshotAt || c.Replica.Progress().Repairs > c.repairs.Load() {
+	if at, _ := c.observe(); at.Bytes > c.policy.snapshotAt || c.repaired() {
 		return c.snapshot(at, true)
 	}
 	return nil
 }
 
-// Hold keeps the stored snapshot and the log after it until release, which may be called again.
-func (c *Compactor) Hold() (release func()) {
+// repaired reports whether the state is not what the stored snapshot and log would give.
+func (c *Compactor) repaired() bool { return c.Replica.Progress().Repairs > c.repairs.Load() }
+
+// Hold sees that the stored snapshot and the log after it give the replica's state, and keeps
+// them until release, which may be called again. It never waits for another hold.
+func (c *Compactor) Hold() (release func(), err error) {
 	c.mu.Lock()
-	return sync.OnceFunc(c.mu.Unlock)
+	defer c.mu.Unlock()
+	switch {
+	case c.ended:
+		return nil, errors.New("its replica has stopped")
+	case !c.repaired():
+	case c.holds > 0:
+		return nil, errors.New("it needs a snapshot, which must wait for another backup")
+	default:
+		if err := c.take(); err != nil {
+			return nil, err
+		}
+	}
+	c.holds++
+	return sync.OnceFunc(func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.holds--
+		c.released.Broadcast()
+	}), nil
+}
+
+// awaitRelease is called with c.mu held.
+func (c *Compactor) awaitRelease() {
+	if c.released.L == nil {
+		c.released.L = &c.mu
+	}
+	for c.holds > 0 {
+		c.released.Wait()
+	}
+}
+
+func (c *Compactor) end() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ended = true
+	c.awaitRelease()
 }
 
 // StoredRepairs is the replica's Repairs as of the last snapshot taken.

@@ -35,7 +35,8 @@ type Config struct {
 	// Path is that of the guard's own file.
 	Path   string
 	Member uint64
-	// Skip is what the replica was told to leave out.
+	// Skip is what the replica of the group with this name was told to leave out.
+	Group   string
 	Skip    []uint64
 	Replica *replica.Replica
 	Log     zerolog.Logger
@@ -165,7 +166,7 @@ func (g *Guard) blameStart(span machine.Span) error {
 		return nil
 	}
 	if skips := g.newSkips(span.First-1, span.Last); len(skips) > 0 {
-		return fmt.Errorf("--skip %d leaves out a callback that the cluster has run, which changes history: check the position", skips[0])
+		return fmt.Errorf("%s leaves out a callback that the cluster has run, which changes history: check the position", rebuild.SkipFlag(g.config.Group, skips[0]))
 	}
 	if g.record.Binary != "" && g.record.Binary != binaryHash() {
 		return fmt.Errorf("this binary replays the log differently from the one that wrote it, %v: "+

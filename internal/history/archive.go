@@ -20,7 +20,7 @@ const (
 	stateFileName = "state-%020d"
 )
 
-// Archive is a directory that keeps one cluster's log after compaction. It is a
+// Archive is a directory that keeps one group's log after compaction. It is a
 // [Source] that begins as early as its log is unbroken. Old files may be removed.
 type Archive struct {
 	dir    string
@@ -162,5 +162,5 @@ func (a *Archive) read(s span, after, last uint64, yield func(Entry, error) bool
 		return false, err
 	}
 	defer func() { _ = file.Close() }()
-	return readEntries(bufio.NewReaderSize(file, 256<<10), after, last, yield)
+	return readEntries(bufio.NewReaderSize(file, bufferSize), after, last, yield)
 }

@@ -9,74 +9,85 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"os"
+	"slices"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/catalog"
 )
 
 // A backup file is, in order:
 //
 //	the line backupMagic
 //	a Manifest, as one line of JSON
-//	the entries; see writeEntries
-//	the state, which may be empty
-//	the state's length, in 64 bits, little-endian
+//	for the default group and then each of the manifest's: its part, and the part's
+//	length, in 64 bits, little-endian
 //	the SHA-256 of all that
 //
-// The entries come first so that a live member can soon compact its log again.
+// Lengths follow what they measure, so that a backup can be streamed.
 const (
 	backupMagic = "Lockstep backup\n"
-	trailerSize = 8 + sha256.Size
-	maxManifest = 4 << 10
+	lengthSize  = 8
+	maxManifest = catalog.MaxGroups << 10
 )
+
+var errDamaged = errors.New("the backup is damaged or cut short: use another copy")
 
 // Manifest describes a backup.
 type Manifest struct {
 	Format    uint32    `json:"format"`
 	ClusterID string    `json:"clusterId"`
 	Taken     time.Time `json:"taken"`
-	// The state reflects the log up to Base, and the entries reach Last.
-	Base uint64 `json:"base"`
-	Last uint64 `json:"last"`
+	// Groups are those beyond the default one, in name order.
+	Groups []catalog.Outline `json:"groups,omitempty"`
 }
 
-// WriteBackup writes source's state and its log up to last. It calls logRead, if
-// that is set, when it needs the log no longer.
-func WriteBackup(out io.Writer, clusterID string, source Source, last uint64, logRead func()) error {
-	base, state, err := source.Base()
-	if err != nil {
-		return err
+// WriteBackup takes the default group's part, and then the others in name order.
+func WriteBackup(out io.Writer, clusterID string, parts ...Part) error {
+	manifest := Manifest{Format: format, ClusterID: clusterID, Taken: time.Now().UTC()}
+	for _, part := range parts[1:] {
+		manifest.Groups = append(manifest.Groups, part.Group)
 	}
-	if state == nil {
-		state = io.NopCloser(bytes.NewReader(nil))
-	}
-	defer func() { _ = state.Close() }()
 	hash := sha256.New()
-	w := bufio.NewWriterSize(io.MultiWriter(out, hash), 256<<10) // its errors are sticky
+	w := bufio.NewWriterSize(io.MultiWriter(out, hash), bufferSize) // its errors are sticky
 	_, _ = w.WriteString(backupMagic)
-	manifest := Manifest{Format: format, ClusterID: clusterID, Taken: time.Now().UTC(), Base: base, Last: max(base, last)}
-	if err := errors.Join(json.NewEncoder(w).Encode(manifest), writeEntries(w, source.Entries(base, last))); err != nil {
+	if err := json.NewEncoder(w).Encode(manifest); err != nil {
 		return err
 	}
-	if logRead != nil {
-		logRead()
+	for _, part := range parts {
+		measured := &measuredWriter{out: w}
+		if err := part.Write(measured); err != nil {
+			return part.Group.Named(err)
+		}
+		_ = binary.Write(w, binary.LittleEndian, measured.size)
 	}
-	size, err := io.Copy(w, state)
-	if err := errors.Join(err, binary.Write(w, binary.LittleEndian, size), w.Flush()); err != nil {
+	if err := w.Flush(); err != nil {
 		return err
 	}
-	_, err = out.Write(hash.Sum(nil))
+	_, err := out.Write(hash.Sum(nil))
 	return err
 }
 
-// Backup is an open backup file. It is a [Source].
+type measuredWriter struct {
+	out  io.Writer
+	size uint64
+}
+
+func (w *measuredWriter) Write(p []byte) (int, error) {
+	w.size += uint64(len(p))
+	return w.out.Write(p)
+}
+
+// Backup is an open backup file. It is safe for concurrent use.
 type Backup struct {
 	Manifest
 	// Checksum is the file's SHA-256, in hex.
 	Checksum string
+	// Saved has the default group, and then the manifest's.
+	Saved []*Saved
 
-	file                     *os.File
-	logAt, stateAt, stateEnd int64
+	file *os.File
+	size int64
 }
 
 // OpenBackup reads a whole backup, and refuses one with any damage.
@@ -94,12 +105,12 @@ func OpenBackup(path string) (*Backup, error) {
 }
 
 func (b *Backup) check() error {
-	damaged := errors.New("the backup is damaged or cut short: use another copy")
 	info, err := b.file.Stat()
 	if err != nil {
 		return err
 	}
-	head := make([]byte, len(backupMagic)+maxManifest)
+	b.size = info.Size()
+	head := make([]byte, min(b.size, int64(len(backupMagic)+maxManifest)))
 	n, _ := b.file.ReadAt(head, 0) // what is missing is refused below
 	head, isBackup := bytes.CutPrefix(head[:n], []byte(backupMagic))
 	if !isBackup {
@@ -107,56 +118,61 @@ func (b *Backup) check() error {
 	}
 	line, _, _ := bytes.Cut(head, []byte("\n"))
 	if json.Unmarshal(line, &b.Manifest) != nil {
-		return damaged
+		return errDamaged
 	}
 	if err := checkFormat("backup", b.Format); err != nil {
 		return err
 	}
-	b.logAt, b.stateEnd = int64(len(backupMagic)+len(line)+1), info.Size()-trailerSize
-	if b.stateEnd < b.logAt {
-		return damaged
+	start, end := int64(len(backupMagic)+len(line)+1), b.size-sha256.Size
+	if end < start {
+		return errDamaged
 	}
-	hash, trailer := sha256.New(), make([]byte, trailerSize)
-	_, err = io.Copy(hash, b.section(0, info.Size()-sha256.Size))
-	if _, trailerErr := b.file.ReadAt(trailer, b.stateEnd); err != nil || trailerErr != nil {
-		return errors.Join(err, trailerErr)
+	hash, sum := sha256.New(), make([]byte, sha256.Size)
+	_, err = io.Copy(hash, fromStart(io.NewSectionReader(b.file, 0, end)))
+	if _, sumErr := b.file.ReadAt(sum, end); err != nil || sumErr != nil {
+		return errors.Join(err, sumErr)
 	}
-	stateSize := binary.LittleEndian.Uint64(trailer)
-	if !bytes.Equal(hash.Sum(nil), trailer[8:]) || stateSize > uint64(b.stateEnd-b.logAt) {
-		return damaged
+	if !bytes.Equal(hash.Sum(nil), sum) {
+		return errDamaged
 	}
-	b.stateAt, b.Checksum = b.stateEnd-int64(stateSize), fmt.Sprintf("%x", trailer[8:])
-	return nil
+	if err := catalog.CheckOutlines(b.Groups); err != nil {
+		return fmt.Errorf("the backup's list of groups cannot be used: %w", err)
+	}
+	b.Checksum = fmt.Sprintf("%x", sum)
+	return b.findParts(start, end)
 }
 
-func (b *Backup) section(from, to int64) io.Reader {
-	return bufio.NewReaderSize(io.NewSectionReader(b.file, from, to-from), 256<<10)
-}
-
-// Base implements [Source].
-func (b *Backup) Base() (uint64, io.ReadCloser, error) {
-	if b.stateAt == b.stateEnd {
-		return 0, nil, nil
-	}
-	return b.Manifest.Base, io.NopCloser(b.section(b.stateAt, b.stateEnd)), nil
-}
-
-// Entries implements [Source].
-func (b *Backup) Entries(after, last uint64) iter.Seq2[Entry, error] {
-	return func(yield func(Entry, error) bool) {
-		err := ErrGone
-		if after >= b.Manifest.Base {
-			_, err = readEntries(b.section(b.logAt, b.stateAt), after, last, yield)
+// findParts walks back from the end.
+func (b *Backup) findParts(start, end int64) error {
+	groups := append([]catalog.Outline{catalog.Default()}, b.Groups...)
+	b.Saved = make([]*Saved, len(groups))
+	for i, group := range slices.Backward(groups) {
+		var length [lengthSize]byte
+		if end -= lengthSize; end < start {
+			return errDamaged
 		}
+		_, err := b.file.ReadAt(length[:], end)
 		if err != nil {
-			yield(Entry{}, err)
+			return err
+		}
+		size := binary.LittleEndian.Uint64(length[:])
+		if size > uint64(end-start) {
+			return errDamaged
+		}
+		end -= int64(size)
+		if b.Saved[i], err = openPart(group, io.NewSectionReader(b.file, end, int64(size))); err != nil {
+			return err
 		}
 	}
+	if end != start {
+		return errDamaged
+	}
+	return nil
 }
 
 // WriteTo copies the file.
 func (b *Backup) WriteTo(out io.Writer) (int64, error) {
-	return io.Copy(out, b.section(0, b.stateEnd+trailerSize))
+	return io.Copy(out, fromStart(io.NewSectionReader(b.file, 0, b.size)))
 }
 
 // Close closes the file.

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/snapshot"
 )
 
@@ -63,7 +64,8 @@ func checkSource(t *testing.T, source Source, last uint64, size int) {
 // FuzzBackup reads its input as a file, and with a valid checksum after it.
 func FuzzBackup(f *testing.F) {
 	var sound bytes.Buffer
-	if err := WriteBackup(&sound, "cluster", threeEntries{}, 4, nil); err != nil {
+	other := catalog.Outline{ID: 2, Name: "a", Placement: catalog.Placement{Replicas: 3}}
+	if err := WriteBackup(&sound, "cluster", PartOf(catalog.Default(), threeEntries{}, 4), PartOf(other, threeEntries{}, 4)); err != nil {
 		f.Fatal(err)
 	}
 	f.Add(sound.Bytes()[:sound.Len()-sha256.Size])
@@ -76,7 +78,9 @@ func FuzzBackup(f *testing.F) {
 			if err != nil {
 				continue
 			}
-			checkSource(t, backup, backup.Last, len(file))
+			for _, saved := range backup.Saved {
+				checkSource(t, saved, saved.Last, len(file))
+			}
 			var copied bytes.Buffer
 			if _, err := backup.WriteTo(&copied); err != nil || backup.Close() != nil || !bytes.Equal(copied.Bytes(), file) {
 				t.Fatalf("the copy of an accepted backup differs: %v", err)

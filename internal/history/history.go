@@ -44,6 +44,8 @@ type Extent struct {
 // format is that of backups and of archives.
 const format = 1
 
+const bufferSize = 256 << 10
+
 func checkFormat(what string, version uint32) error {
 	if version != format {
 		return fmt.Errorf("the %s has format version %d and this binary reads version %d: use a newer binary", what, version, format)

@@ -8,9 +8,11 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/history"
 )
 
@@ -60,7 +62,7 @@ func must(t *testing.T, err error) {
 
 func TestABackupComesBackWholeOrNotAtAll(t *testing.T) {
 	var stored bytes.Buffer
-	must(t, history.WriteBackup(&stored, "cluster", compacted(3), 7, nil))
+	must(t, history.WriteBackup(&stored, "cluster", history.PartOf(catalog.Default(), compacted(3), 7), history.PartOf(group("a", 2), compacted(0), 2)))
 	path, whole := filepath.Join(t.TempDir(), "backup"), stored.Bytes()
 	for i := range whole {
 		flipped := bytes.Clone(whole)
@@ -75,8 +77,38 @@ func TestABackupComesBackWholeOrNotAtAll(t *testing.T) {
 	must(t, os.WriteFile(path, whole, 0o600))
 	backup, err := history.OpenBackup(path)
 	must(t, err)
-	expect(t, backup, backup.Last, "state3 4:e4 6:e6")
+	expect(t, backup.Saved[0], backup.Saved[0].Last, "state3 4:e4 6:e6")
+	expect(t, backup.Saved[1], backup.Saved[1].Last, " 2:e2")
 	must(t, backup.Close())
+}
+
+func group(name string, id uint64) catalog.Outline {
+	return catalog.Outline{ID: id, Name: name, Placement: catalog.Placement{Replicas: 3}}
+}
+
+func TestAStateFromAfterTheCutIsNotWritten(t *testing.T) {
+	err := history.WriteBackup(io.Discard, "cluster", history.PartOf(catalog.Default(), compacted(3), 7), history.PartOf(group("a", 2), compacted(5), 4))
+	if !errors.Is(err, history.ErrGone) || !strings.HasPrefix(err.Error(), "group a: ") {
+		t.Fatal(err)
+	}
+}
+
+func TestAGroupFindsOnlyItsOwnArchiveFromEveryFolderAboveIt(t *testing.T) {
+	root, groups := t.TempDir(), []catalog.Outline{catalog.Default(), group("a", 2), group("a", 3)}
+	for _, owner := range groups {
+		must(t, os.MkdirAll(history.ArchiveDir(root, "cluster", owner, 1), 0o700))
+	}
+	for _, owner := range groups {
+		dir := history.ArchiveDir(root, "cluster", owner, 1)
+		for from := dir; from != filepath.Dir(root); from = filepath.Dir(from) {
+			for _, seeker := range groups {
+				found, err := history.FindArchives(from, "cluster", seeker)
+				if must(t, err); slices.Contains(found, dir) != (seeker.ID == owner.ID) {
+					t.Errorf("from %s, group %d finds %v", from, seeker.ID, found)
+				}
+			}
+		}
+	}
 }
 
 func TestAnArchiveBeginsWhereItsLogIsUnbroken(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/durable"
 )
 
@@ -55,10 +56,11 @@ func (d *Directory) WaitingBackup() string {
 	return BackupPath(d.path)
 }
 
-// Restored notes that the state of the backup with this checksum is in RaftDir, and removes the backup.
-func (d *Directory) Restored(checksum string) error {
+// Restored notes that the states of the backup with this checksum are in RaftDir, and removes
+// the backup. groups are those beyond the default one.
+func (d *Directory) Restored(checksum string, groups []catalog.Outline) error {
 	identity := d.identity
-	identity.Restored = checksum
+	identity.Restored, identity.RestoredGroups = checksum, groups
 	if err := d.save(identity); err != nil {
 		return err
 	}

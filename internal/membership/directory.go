@@ -41,6 +41,8 @@ type Identity struct {
 	Incarnation string `json:"incarnation"`
 	// Restored is the checksum of the backup from which the directory began, if any.
 	Restored string `json:"restored,omitempty"`
+	// RestoredGroups are that backup's, until the founding makes a catalog of them.
+	RestoredGroups []catalog.Outline `json:"restoredGroups,omitempty"`
 	// ClusterID, Replica and the founding are set together, once. The roster is the latest heard of.
 	ClusterID string `json:"clusterId,omitempty"`
 	Replica   uint64 `json:"replica,omitempty"`
@@ -49,6 +51,7 @@ type Identity struct {
 	Logged bool `json:"logged,omitempty"`
 	// Catalog is the latest applied. A replica starts, or is erased, only once it says so here.
 	Catalog *catalog.Catalog `json:"catalog,omitempty"`
+	Skips   []Skip           `json:"skips,omitempty"`
 }
 
 // Directory is a member's data directory, locked against other processes.
@@ -195,11 +198,15 @@ func (d *Directory) Identity() Identity { return d.identity }
 // RaftDir is where logs and snapshots go.
 func (d *Directory) RaftDir() string { return filepath.Join(d.path, raftName) }
 
-// Join binds the directory to a cluster whose roster lists it, for good.
+// Join binds the directory to a cluster whose roster lists it, for good. A restored
+// one gets its first catalog in the same write, so no crash leaves its groups unlisted.
 func (d *Directory) Join(cluster Cluster) error {
 	identity := d.identity
 	listed, _ := cluster.Roster.ByID(identity.Member)
 	identity.ClusterID, identity.Replica, identity.Cluster = cluster.Founding.ClusterID(), listed.Replica, cluster
+	if len(identity.RestoredGroups) > 0 {
+		identity.Catalog, identity.RestoredGroups = catalog.Restore(identity.RestoredGroups, cluster.Founding.sites()), nil
+	}
 	return d.save(identity)
 }
 

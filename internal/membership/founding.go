@@ -45,6 +45,13 @@ func (f *Founding) ClusterID() string {
 	return hex.EncodeToString(hash[:12])
 }
 
+func (f *Founding) sites() (sites catalog.Sites) {
+	for _, founder := range f.Founders {
+		sites = append(sites, catalog.Site{Member: founder.Member, Host: founder.Replica})
+	}
+	return sites
+}
+
 // Candidate is who a member says that it is.
 type Candidate struct {
 	Member      uint64 `json:"member"`

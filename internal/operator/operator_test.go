@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/history"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/peers"
@@ -56,7 +57,7 @@ func TestABackupStartsAgainWhenItsMemberDiesOrFreezes(t *testing.T) {
 		_, err := out.Write(make([]byte, 100_000))
 		return err
 	}}
-	if err := history.WriteBackup(&whole, "fake", state, 1, nil); err != nil {
+	if err := history.WriteBackup(&whole, "fake", history.PartOf(catalog.Default(), state, 1)); err != nil {
 		t.Fatal(err)
 	}
 	f := newFake(t, time.Minute)

@@ -34,6 +34,11 @@ func OpenStored(dir, clusterID string, groupID, replicaID uint64) (_ *Stored, er
 	return s, err
 }
 
+// Sibling is another replica in the same directory. It lasts until s is closed.
+func (s *Stored) Sibling(groupID, replicaID uint64) *Stored {
+	return &Stored{log: s.log, layout: s.layout, groupID: groupID, replicaID: replicaID}
+}
+
 // Close is for what OpenStored returned.
 func (s *Stored) Close() error { return s.log.Close() }
 

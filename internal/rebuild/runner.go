@@ -23,7 +23,9 @@ const maxRaces = 5
 // Config is what a [Runner] needs.
 type Config struct {
 	NewService func() service.ClusteredService
-	Log        zerolog.Logger
+	// Group is the name by which advice refers to the group.
+	Group string
+	Log   zerolog.Logger
 	// Controls are given to each machine. Skip may be in any order.
 	Controls machine.Controls
 	// ScratchDir is for files that have no name. Empty means the system's.

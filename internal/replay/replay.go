@@ -52,20 +52,3 @@ func (r Result) Mismatch() error {
 	}
 	return nil
 }
-
-// Backup returns the state at the end of a backup, and the backup's checksum.
-func Backup(ctx context.Context, path string, config rebuild.Config) (*machine.Machine, string, error) {
-	backup, err := history.OpenBackup(path)
-	if err != nil {
-		return nil, "", err
-	}
-	defer func() { _ = backup.Close() }()
-	result, err := Run(ctx, backup, backup.Last, config, nil)
-	if err != nil {
-		return nil, "", err
-	}
-	if err := result.Mismatch(); err != nil {
-		return nil, "", fmt.Errorf("%w: use the binary that wrote the log or, to accept this one's state, restore what 'replay BACKUP --write FILE' writes", err)
-	}
-	return result.Machine, backup.Checksum, nil
-}

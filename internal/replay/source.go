@@ -1,109 +1,75 @@
-// Package replay runs stored history through a service, offline, and changes none of it.
 package replay
 
 import (
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/lockstep/lockstep/internal/catalog"
-	"github.com/lockstep/lockstep/internal/divergence"
 	"github.com/lockstep/lockstep/internal/history"
-	"github.com/lockstep/lockstep/internal/membership"
-	"github.com/lockstep/lockstep/internal/raft"
 )
 
-// Source is the history in a data directory or a backup.
+// Source is one group's history.
 type Source struct {
 	history.Source
 
-	ClusterID string
+	Group catalog.Outline
+	// Lack says why there is no history to use. If it is set, only Group is valid.
+	Lack error
 	// Last is the index of the last entry.
 	Last uint64
-	// Member describes a data directory, and is nil for a backup.
-	Member *Member
+	// Latest is the same history, from its latest snapshot on.
+	Latest history.Source
+	// Replica is nil for a backup.
+	Replica *Replica
 
-	close []func() error
+	clusterID string
+	restored  bool // its log is known to continue a backup
 }
 
-// Member is what a stopped member's directory says of it.
-type Member struct {
-	membership.Identity
+// Replica is what a stopped member's directory says of one of its replicas.
+type Replica struct {
 	history.Extent
 
+	// ID is its own in Raft.
+	ID uint64
 	// LastTerm is the Raft term of the entry at Last.
 	LastTerm uint64
 	// Fenced means that its snapshot may not be sound.
 	Fenced bool
 	// Skipped lists the positions that it has been past with --skip.
 	Skipped []uint64
-	// Latest is its history from its latest snapshot on.
-	Latest history.Source
 }
 
-// Open opens a backup file, or a stopped member's directory from as far back as its log reaches.
-func Open(path string) (*Source, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, fmt.Errorf("%w: name a data directory or a backup", err)
+// Part is the group's part of a backup. It must come before any archive is added.
+func (s *Source) Part() history.Part { return history.PartOf(s.Group, s.Latest, s.Last) }
+
+// begins reports whether a history of the group has a state, or else a log that needs none.
+func (s *Source) begins(source history.Source, last uint64) (bool, error) {
+	_, hasState, err := baseOf(source)
+	if err != nil || hasState || s.restored {
+		return hasState, err
 	}
-	if !info.IsDir() {
-		backup, err := history.OpenBackup(path)
-		if err != nil {
-			return nil, err
-		}
-		return &Source{Source: backup, ClusterID: backup.ClusterID, Last: backup.Last, close: []func() error{backup.Close}}, nil
+	for _, err := range source.Entries(0, last) {
+		return err == nil, err
 	}
-	s := &Source{}
-	if err := s.openDir(path); err != nil {
-		_ = s.Close() // it was only read
-		return nil, err
-	}
-	return s, nil
+	return false, nil
 }
 
-func (s *Source) openDir(path string) error {
-	dir, err := membership.Inspect(path)
-	if err != nil {
-		return err
+func baseOf(source history.Source) (index uint64, hasState bool, err error) {
+	index, state, err := source.Base()
+	if state != nil {
+		err = state.Close()
 	}
-	s.close = append(s.close, dir.Close)
-	m := &Member{Identity: dir.Identity()}
-	stored, err := raft.OpenStored(dir.RaftDir(), m.ClusterID, catalog.DefaultID, m.Replica)
-	if err != nil {
-		return err
-	}
-	s.close = append(s.close, stored.Close)
-	if m.Extent, err = stored.Extent(); err != nil {
-		return err
-	}
-	if m.LastTerm, err = stored.LastTerm(m.Extent); err != nil {
-		return err
-	}
-	m.Latest = stored
-	m.Fenced, m.Skipped, err = divergence.Inspect(filepath.Join(raft.GroupDir(dir.RaftDir(), catalog.DefaultID), divergence.FileName))
-	s.Source, s.ClusterID, s.Last, s.Member = stored.Earliest(), m.ClusterID, m.Last, m
-	return err
+	return index, state != nil, err
 }
 
 // AddArchive makes the history begin as early, and end as late, as an archive
 // allows. root is what nodes were given, or a folder in it.
 func (s *Source) AddArchive(root string) error {
-	if _, err := os.Stat(root); err != nil {
+	dirs, err := history.FindArchives(root, s.clusterID, s.Group)
+	if err != nil {
 		return fmt.Errorf("cannot read the archive: %w", err)
 	}
-	dirs := []string{root}
-	for _, parent := range []string{root, filepath.Join(root, s.ClusterID)} {
-		members, _ := os.ReadDir(parent) // at most one of them has any
-		for _, member := range members {
-			if strings.HasPrefix(member.Name(), "member-") {
-				dirs = append(dirs, filepath.Join(parent, member.Name()))
-			}
-		}
-	}
-	own, err := baseOf(s.Source)
+	own, _, err := baseOf(s.Source)
 	if err != nil {
 		return err
 	}
@@ -114,13 +80,16 @@ func (s *Source) AddArchive(root string) error {
 		if err != nil {
 			return err
 		}
-		if base, err := baseOf(archive); err == nil && archive.Last() >= own && (best == nil || base < earliest) {
+		base, hasState, err := baseOf(archive)
+		if err == nil && (hasState || !s.restored) && archive.Last() >= own && (best == nil || base < earliest) {
 			best, earliest = archive, base
 		}
 	}
 	switch {
+	case best == nil && own == 0 && len(dirs) > 0 && s.Group.ID != catalog.DefaultID:
+		return nil // it has not compacted yet, which among many groups is usual
 	case best == nil:
-		return fmt.Errorf("%s has no archive of cluster %s whose log is unbroken, and reaches this history", root, s.ClusterID)
+		return fmt.Errorf("%s has no archive of cluster %s whose log is unbroken, and reaches this history", root, s.clusterID)
 	case earliest <= own:
 		s.Source = history.Join(best, best.Last(), s.Source)
 	default:
@@ -128,20 +97,4 @@ func (s *Source) AddArchive(root string) error {
 	}
 	s.Last = max(s.Last, best.Last())
 	return nil
-}
-
-func baseOf(source history.Source) (uint64, error) {
-	index, state, err := source.Base()
-	if state != nil {
-		err = state.Close()
-	}
-	return index, err
-}
-
-// Close releases the files.
-func (s *Source) Close() (err error) {
-	for _, release := range s.close {
-		err = errors.Join(err, release())
-	}
-	return err
 }

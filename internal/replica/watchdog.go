@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/rebuild"
 )
 
 // watchdogLooks must all find the same callback. They are counted, not timed,
@@ -19,13 +21,16 @@ type Hang struct {
 	// Position is 0 for a query or a snapshot.
 	Position uint64
 	After    time.Duration
+
+	group string
 }
 
 func (h *Hang) Error() string {
 	if h.Position == 0 {
 		return fmt.Sprintf("the service has been in a query or a snapshot for over %v: if it does not return, restart this member", h.After)
 	}
-	return fmt.Sprintf("the service has been in the callback at position %d for over %v: if it does not return, restart every member with --skip %[1]d", h.Position, h.After)
+	return fmt.Sprintf("the service has been in the callback at position %d for over %v: if it does not return, restart every member with %s",
+		h.Position, h.After, rebuild.SkipFlag(h.group, h.Position))
 }
 
 // Hang returns the present hang, or nil.
@@ -49,7 +54,7 @@ func (r *Replica) Watchdog(ctx context.Context, timeout time.Duration) {
 				r.attention.Notify()
 			}
 		} else if looks == watchdogLooks {
-			hang := &Hang{Position: now.position, After: timeout}
+			hang := &Hang{Position: now.position, After: timeout, group: r.config.Group}
 			r.config.Log.Error().Uint64("position", now.position).Bytes("stack", callbackStacks()).Msg(hang.Error())
 			r.hang.Store(hang)
 			r.attention.Notify()
