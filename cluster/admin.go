@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -42,6 +41,26 @@ func (n *Node) adminRoutes() http.Handler {
 	return mux
 }
 
+// title names a group in a sentence. The default one is the cluster, until there are others.
+func (g *group) title() string {
+	switch {
+	case !g.isDefault():
+		return "the group " + g.spec.Name
+	case len(g.node.catalog.Load().Groups) > 0:
+		return "the default group"
+	default:
+		return "the cluster"
+	}
+}
+
+// ofGroup is empty for the default group, whose voters are the cluster's.
+func (g *group) ofGroup() string {
+	if g.isDefault() {
+		return ""
+	}
+	return " of " + g.title()
+}
+
 func (n *Node) listSessions(_ context.Context, g *group, _ rpc.None) ([]admin.Session, error) {
 	sessions, from := []admin.Session{}, g.ingress.Connections()
 	err := g.replica.Read(func(state *machine.Machine) {
@@ -73,7 +92,7 @@ func (n *Node) transferLeader(ctx context.Context, g *group, to admin.Target) (_
 		if _, listed := n.roster().ByID(to.Member); !listed {
 			return to, fmt.Errorf("there is no member %d", to.Member)
 		}
-		return to, fmt.Errorf("member %d is not a voter, so it cannot lead", to.Member)
+		return to, fmt.Errorf("member %d is not a voter%s, so it cannot lead", to.Member, g.ofGroup())
 	}
 	if to.Member != n.config.ID {
 		to.Member, err = g.requestHandover(ctx, heir{member: to.Member, chosen: true})
@@ -100,7 +119,7 @@ func (n *Node) upgrade(ctx context.Context, g *group, wanted admin.Version) (adm
 	case to > highest:
 		return admin.Upgraded{}, fmt.Errorf("the binary of member %d supports service versions only up to %d: restart it with a newer one", limiting, highest)
 	case to < from:
-		return admin.Upgraded{}, fmt.Errorf("the cluster runs service version %d, and a version never goes back", from)
+		return admin.Upgraded{}, fmt.Errorf("%s runs service version %d, and a version never goes back", g.title(), from)
 	}
 	if err := g.ingress.Commit(&fb.CommandT{UpgradeTo: to}); err != nil {
 		return admin.Upgraded{}, err
@@ -165,7 +184,7 @@ func (n *Node) clearAlarms(g *group) (rpc.None, error) {
 func (n *Node) becomeReference(g *group) (admin.Position, error) {
 	n.peers.Refresh(n.life)
 	if _, voter := g.voters(); !voter {
-		return admin.Position{}, errors.New("it is not a voter, so it cannot lead the others: pick a voter")
+		return admin.Position{}, fmt.Errorf("it is not a voter%s, so it cannot lead the others: pick a voter", g.ofGroup())
 	}
 	if sound := g.soundVoter(); sound != 0 && g.replica.Fenced() {
 		return admin.Position{}, fmt.Errorf("member %d is not fenced, so it is the reference, and the others heal from it", sound)

@@ -65,31 +65,80 @@ func (n *Node) serveExchange(_ context.Context, caller membership.Candidate) (pe
 	return n.status(), nil
 }
 
+// reading uses the others' last reports, so that a scrape waits for nobody.
 func (n *Node) reading() metrics.Reading {
-	r := metrics.Reading{Status: n.status(), Connections: len(n.port.clients)}
-	for _, report := range n.peers.All() {
-		r.Lag = max(r.Lag, max(report.Applied, r.Applied)-r.Applied)
+	r := metrics.Reading{Status: n.status(), Connections: len(n.port.clients), Replicas: map[string]metrics.Replica{}}
+	if !r.Running {
+		return r
+	}
+	r.Catalog = n.survey(n.knownStatus(r.Status, nil))
+	for _, g := range n.groups() {
+		status := r.Group(g.spec.Name)
+		if !status.Running {
+			continue
+		}
+		replica := metrics.Replica{GroupStatus: *status, Leads: status.Leader == r.Member, Joining: !g.isDefault() && !g.seatOf(g.replicaID).Voter}
+		for _, report := range g.others() {
+			replica.Lag = max(replica.Lag, max(report.Applied, status.Applied)-status.Applied)
+		}
+		r.Replicas[g.spec.Name] = replica
 	}
 	return r
 }
 
+func (n *Node) survey(cluster admin.Cluster) []admin.Group {
+	if roster := n.roster(); roster != nil {
+		return admin.Survey(n.catalog.Load(), roster, cluster)
+	}
+	return nil
+}
+
 // serveClusterStatus answers for the default group even before the member has a cluster.
 func (n *Node) serveClusterStatus(w http.ResponseWriter, r *http.Request) {
-	var s subject
-	if r.URL.Query().Get(manage.GroupQuery) != "" {
+	named := r.URL.Query().Get(manage.GroupQuery) != ""
+	var spec *catalog.Group
+	if named {
 		var err error
-		if s, err = n.subjectOf(r); err != nil {
+		if spec, err = n.lookUp(r); err != nil {
 			rpc.Fail(w, err)
 			return
 		}
 	}
-	rpc.Reply(w, n.clusterStatus(r.Context(), s.spec))
+	cluster := n.clusterStatus(r.Context(), spec)
+	if !named {
+		cluster.Groups = n.survey(cluster)
+	}
+	for _, row := range cluster.Members {
+		if row.Status != nil && named {
+			row.Status.Alarms = admin.AlarmsFor(cluster.Group, row.Status.Alarms)
+		} else if row.Status != nil {
+			row.Status.Alarms = admin.FoldAlarms(row.Status.Alarms)
+		}
+	}
+	rpc.Reply(w, cluster)
+}
+
+// lookUp finds the group that a request names. With no leader to ask it trusts the
+// stored catalog, since that is when a status is needed most.
+func (n *Node) lookUp(r *http.Request) (*catalog.Group, error) {
+	s, err := n.subjectOf(r)
+	if m := n.member.Load(); m != nil && rpc.StatusOf(err) == http.StatusServiceUnavailable && !r.URL.Query().Has(manage.ClusterQuery) {
+		name, _ := catalog.CleanName(r.URL.Query().Get(manage.GroupQuery)) // subjectOf has checked it
+		if spec := n.catalog.Load().Find(name); spec != nil {
+			return spec, nil
+		}
+	}
+	return s.spec, err
 }
 
 // clusterStatus asks every member now. Given a group it lists that one's replicas, each with its status in place of the default group's.
 func (n *Node) clusterStatus(ctx context.Context, spec *catalog.Group) admin.Cluster {
 	n.peers.Refresh(ctx)
-	self := n.status()
+	return n.knownStatus(n.status(), spec)
+}
+
+// knownStatus is clusterStatus from the members' last reports.
+func (n *Node) knownStatus(self peers.Status, spec *catalog.Group) admin.Cluster {
 	cluster := admin.Cluster{ClusterID: self.ClusterID, Answering: self.Member, Leader: self.Leader}
 	listing := cmp.Or(self.Roster, membership.Unfounded(n.config.Members)).Members
 	if spec != nil {
@@ -106,6 +155,8 @@ func (n *Node) clusterStatus(ctx context.Context, spec *catalog.Group) admin.Clu
 		}
 		if row.Status != nil && spec != nil {
 			row.Status.GroupStatus, row.Status.Groups = *row.Status.Group(spec.Name), nil
+			versions := row.Status.AllKinds()[spec.Kind]
+			row.Status.MinVersion, row.Status.MaxVersion = versions.Min, versions.Max
 		}
 		if row.Status != nil {
 			furthest = max(furthest, row.Status.Applied)

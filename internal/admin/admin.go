@@ -56,6 +56,9 @@ type Cluster struct {
 	Answering uint64   `json:"answering"`
 	Leader    uint64   `json:"leader"`
 	Members   []Member `json:"members"`
+	// Groups are all but the default one, by name, if the query names none. They are
+	// as the member that answers knows them, so they need no leader.
+	Groups []Group `json:"groups,omitempty"`
 }
 
 // Member is one entry of the roster, and what it says of itself.

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	dto "github.com/prometheus/client_model/go"
 
+	"github.com/lockstep/lockstep/internal/admin"
 	"github.com/lockstep/lockstep/internal/peers"
 )
 
@@ -35,9 +36,21 @@ func (t Timing) Buckets() (buckets []peers.Bucket) {
 type Reading struct {
 	peers.Status
 
-	// Lag is how many entries it is behind the member that was furthest on, when last heard.
-	Lag         uint64
 	Connections int
+	// Replicas are those that run here, by group, with the default one.
+	Replicas map[string]Replica
+	// Catalog is the cluster's other groups, wherever they are.
+	Catalog []admin.Group
+}
+
+// Replica is this member's part of one group.
+type Replica struct {
+	peers.GroupStatus
+
+	// Lag is how many entries it is behind the replica that was furthest on, when last heard.
+	Lag uint64
+	// Joining means that its group is moving here, and it has yet to catch up.
+	Leads, Joining bool
 }
 
 // Set is a node's metrics. Each node has a registry of its own, as a process may hold several.

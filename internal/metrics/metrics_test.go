@@ -16,6 +16,7 @@ import (
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/internal/admin"
 	"github.com/lockstep/lockstep/internal/metrics"
+	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/rpc"
 	"github.com/lockstep/lockstep/internal/testnodes"
 )
@@ -31,6 +32,7 @@ func get(t *testing.T, address, path string) (status int, body string) {
 }
 
 // parse returns Lockstep's metrics by name, without the prefix. A histogram's value is its count.
+// One with a group's label is there as "name group", and under its name as their sum.
 func parse(t *testing.T, text string) map[string]float64 {
 	t.Helper()
 	parser := expfmt.NewTextParser(model.LegacyValidation)
@@ -39,8 +41,13 @@ func parse(t *testing.T, text string) map[string]float64 {
 	values := map[string]float64{}
 	for name, family := range families {
 		if name, ours := strings.CutPrefix(name, "lockstep_"); ours {
-			m := family.GetMetric()[0]
-			values[name] = m.GetCounter().GetValue() + m.GetGauge().GetValue() + float64(m.GetHistogram().GetSampleCount())
+			for _, m := range family.GetMetric() {
+				value := m.GetCounter().GetValue() + m.GetGauge().GetValue() + float64(m.GetHistogram().GetSampleCount())
+				values[name] += value
+				for _, label := range m.GetLabel() {
+					values[name+" "+label.GetValue()] = value
+				}
+			}
 		}
 	}
 	return values
@@ -89,6 +96,11 @@ func TestMetricsFollowLoadAndFaults(t *testing.T) {
 
 	operate(string(admin.Snapshot))
 	after := scrape(1)
+	for name := range after {
+		if strings.HasPrefix(name, "group") {
+			t.Errorf("a cluster with no groups has %s", name)
+		}
+	}
 	for _, name := range []string{"snapshot_seconds", "snapshot_bytes", "snapshot_position", "term", "disk_used_bytes", "disk_free_bytes"} {
 		if after[name] <= 0 {
 			t.Errorf("%s is %v", name, after[name])
@@ -117,7 +129,9 @@ func TestCountersLeaveOutEarlierProcessesAndNeverFall(t *testing.T) {
 	var now metrics.Reading
 	set := metrics.New(func() metrics.Reading { return now })
 	for _, step := range []struct{ total, want uint64 }{{0, 0}, {1000, 0}, {1050, 50}, {900, 50}, {1060, 60}} {
-		now.Running, now.Position, now.Applied, now.LogBytes = step.total > 0, step.total, step.total, step.total
+		if step.total > 0 {
+			now.Replicas = map[string]metrics.Replica{"default": {GroupStatus: peers.GroupStatus{Position: step.total, Applied: step.total, LogBytes: step.total}}}
+		}
 		values := parse(t, exposition(set))
 		for _, name := range []string{"callbacks_total", "entries_total", "log_bytes_total"} {
 			testnodes.Equal(t, values[name], float64(step.want))
@@ -126,7 +140,9 @@ func TestCountersLeaveOutEarlierProcessesAndNeverFall(t *testing.T) {
 }
 
 func TestMetricsKeepToConventionsAndAreThoseOfTheManual(t *testing.T) {
-	text := exposition(metrics.New(func() metrics.Reading { return metrics.Reading{} }))
+	text := exposition(metrics.New(func() metrics.Reading {
+		return metrics.Reading{Replicas: map[string]metrics.Replica{"a": {}}, Catalog: make([]admin.Group, 1)}
+	}))
 	problems, err := promlint.New(strings.NewReader(text)).Lint()
 	if err != nil || len(problems) > 0 {
 		t.Errorf("promlint: %v, %v", problems, err)
@@ -135,7 +151,7 @@ func TestMetricsKeepToConventionsAndAreThoseOfTheManual(t *testing.T) {
 	testnodes.Equal(t, err, nil)
 	values := parse(t, text)
 	for name := range values {
-		if !strings.Contains(string(manual), "`lockstep_"+name+"`") {
+		if name, _, _ = strings.Cut(name, " "); !strings.Contains(string(manual), "`lockstep_"+name+"`") {
 			t.Errorf("the manual lacks lockstep_%s", name)
 		}
 	}

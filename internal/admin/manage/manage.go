@@ -4,6 +4,7 @@ package manage
 
 import (
 	"net/url"
+	"slices"
 
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/rpc"
@@ -61,6 +62,26 @@ type Group struct {
 	Pinned   bool `json:"pinned"`
 	// Moving means that it is not yet on exactly the members that it should be on.
 	Moving bool `json:"moving"`
+}
+
+// GroupOf describes an entry of the catalog.
+func GroupOf(spec *catalog.Group, leader uint64) Group {
+	members := func(holds func(catalog.Seat) bool) []uint64 {
+		ids := []uint64{}
+		for _, seat := range spec.Seats {
+			if holds(seat) {
+				ids = append(ids, seat.Member)
+			}
+		}
+		slices.Sort(ids)
+		return ids
+	}
+	return Group{
+		Name: spec.Name, Kind: spec.Kind, Leader: leader, Replicas: spec.Replicas, Pinned: spec.Pinned, Moving: spec.Moving(),
+		Voters:  members(catalog.Seat.Stays),
+		Joining: members(func(s catalog.Seat) bool { return !s.Voter && !s.Leaving }),
+		Leaving: members(func(s catalog.Seat) bool { return s.Leaving }),
+	}
 }
 
 // Action is a kind of [Change].
