@@ -27,7 +27,23 @@ func Example() {
 		_, err := c.Call(ctx, []byte("log hello from the task"))
 		return err
 	}
-	cli.Main(testservice.New, cli.WithCommands(call), cli.WithLeaderTask(greet))
+	cli.Main(testservice.New, cli.WithCommands(call), cli.WithCommands(founders()...), cli.WithLeaderTask(greet))
+}
+
+// founders have a --group of their own: one defined after ClientCommand, and one inherited.
+func founders() []*cobra.Command {
+	var name string
+	found := func() *cobra.Command {
+		return cli.ClientCommand(&cobra.Command{Use: "found"}, func(ctx context.Context, c *client.Client, _ []string) error {
+			fmt.Println(c.GroupName(), "made", name)
+			return c.Admin().CreateGroup(ctx, name, "", client.Placement{})
+		})
+	}
+	own, team := found(), &cobra.Command{Use: "team"}
+	own.Flags().StringVar(&name, "group", "", "the group to make")
+	team.AddCommand(found())
+	team.PersistentFlags().StringVar(&name, "group", "", "the group to make")
+	return []*cobra.Command{own, team}
 }
 
 func TestMain(m *testing.M) {

@@ -26,6 +26,8 @@ func Run(root *cobra.Command) (status int) {
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
 
+	addGroupFlags(root)
+
 	// Until a command begins to run, any error is the command line's.
 	understood := false
 	cobra.EnableTraverseRunHooks = true
