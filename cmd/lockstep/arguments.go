@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/internal/admin"
 	"github.com/lockstep/lockstep/internal/command"
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/printable"
@@ -69,6 +70,45 @@ func memberID(id *uint64) parameter {
 	}
 }
 
+// memberIDs is a flag of the form 1,2,3.
+type memberIDs []uint64
+
+func (*memberIDs) Type() string     { return "ids" }
+func (m *memberIDs) String() string { return idList(*m) }
+
+func (m *memberIDs) Set(text string) error {
+	items := command.SplitList(text)
+	if len(items) == 0 {
+		return errors.New("give at least one member's id, such as 1,2,3")
+	}
+	for _, item := range items {
+		var id uint64
+		if err := memberID(&id)(item); err != nil {
+			return err
+		} else if slices.Contains(*m, id) {
+			return fmt.Errorf("member %d is listed twice", id)
+		}
+		*m = append(*m, id)
+	}
+	slices.Sort(*m)
+	return nil
+}
+
+// replicaCount is a flag for a number from 1 up.
+type replicaCount int
+
+func (*replicaCount) Type() string     { return "number" }
+func (n *replicaCount) String() string { return strconv.Itoa(int(*n)) }
+
+func (n *replicaCount) Set(text string) error {
+	count, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil || count < 1 {
+		return errors.New("write a whole number from 1 up")
+	}
+	*n = replicaCount(count)
+	return nil
+}
+
 func memberAt(id *uint64, address *string) parameter {
 	return func(text string) (err error) {
 		if *id, *address, err = command.ParseMember(text); err != nil {
@@ -105,22 +145,38 @@ func needSubcommand(cmd *cobra.Command) {
 	}
 }
 
-// completeMember offers the cluster's ids for a first argument.
-func (t *tool) completeMember(cmd *cobra.Command, args []string, _ string) (ids []cobra.Completion, directive cobra.ShellCompDirective) {
-	directive = cobra.ShellCompDirectiveNoFileComp
-	if len(args) > 0 || command.ReadVariables(cmd.Flags()) != nil {
-		return nil, directive
+// glance returns the status for a completion. With no quick answer it is empty.
+func (t *tool) glance(cmd *cobra.Command) (cluster admin.Cluster) {
+	if command.ReadVariables(cmd.Flags()) != nil {
+		return cluster
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), completionTimeout)
 	defer cancel()
 	c, err := t.connect(func(string) { cancel() })
 	if err != nil {
-		return nil, directive
+		return cluster
 	}
 	defer c.Close()
-	cluster, _ := c.Status(ctx) // with no answer there is nothing to offer
-	for _, row := range cluster.Members {
-		ids = append(ids, cobra.CompletionWithDesc(fmt.Sprint(row.ID), printable.Text(row.Role+" at "+row.Address)))
+	cluster, _ = c.Status(ctx) // with no answer there is nothing to offer
+	return cluster
+}
+
+// completeMember offers the cluster's ids for a first argument.
+func (t *tool) completeMember(cmd *cobra.Command, args []string, _ string) (ids []cobra.Completion, _ cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		for _, row := range t.glance(cmd).Members {
+			ids = append(ids, cobra.CompletionWithDesc(fmt.Sprint(row.ID), printable.Text(row.Role+" at "+row.Address)))
+		}
 	}
-	return ids, directive
+	return ids, cobra.ShellCompDirectiveNoFileComp
+}
+
+// completeGroup offers the cluster's groups for a first argument.
+func (t *tool) completeGroup(cmd *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+	if len(args) == 0 {
+		for _, group := range t.glance(cmd).Groups {
+			names = append(names, printable.Text(group.Name))
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }

@@ -15,7 +15,13 @@ import (
 func (t *tool) snapshotCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "snapshot [ID]", Short: "Take a snapshot now: on one member, or on each in turn"}
 	return onEach(t, cmd, admin.Snapshot, "taking a snapshot", func(id uint64, taken admin.Snapshotted) {
-		t.say("Member %d has a snapshot of %s at position %d.", id, size(taken.Size), taken.Position)
+		t.tell("Member %d has a snapshot of %s at position %d.", id, size(taken.Size), taken.Position)
+	}, func(id uint64, taken []operator.Outcome[admin.Snapshotted]) {
+		var total int64
+		for _, o := range taken {
+			total += o.Result.Size
+		}
+		t.say("Member %d has snapshots of %s, %s in all.", id, groups(len(taken)), size(total))
 	})
 }
 
@@ -25,7 +31,9 @@ func (t *tool) clearAlarmsCommand() *cobra.Command {
 		Long: "Clear the alarms for a divergence and for panics, on one member or on all. Other alarms end with their causes.",
 	}
 	return onEach(t, cmd, admin.ClearAlarms, "clearing alarms", func(id uint64, _ rpc.None) {
-		t.say("Member %d has forgotten its divergences and panics.", id)
+		t.tell("Member %d has forgotten its divergences and panics.", id)
+	}, func(id uint64, cleared []operator.Outcome[rpc.None]) {
+		t.say("Member %d has forgotten its divergences and panics in %s.", id, groups(len(cleared)))
 	})
 }
 
@@ -38,10 +46,19 @@ type outcome[T any] struct {
 
 // onEach makes cmd call a method on the member that it names, or else on all. They go
 // one at a time, so that a majority never pauses, and one's failure does not stop the rest.
-func onEach[T any](t *tool, cmd *cobra.Command, method rpc.Method[admin.Target, T], doing string, report func(id uint64, answer T)) *cobra.Command {
+// report is for one group's answer, and reportAll for those of all a member's groups.
+func onEach[T any](t *tool, cmd *cobra.Command, method rpc.Method[admin.Target, T], doing string,
+	report func(id uint64, answer T), reportAll func(id uint64, answers []operator.Outcome[T]),
+) *cobra.Command {
 	var only uint64
 	cmd.Args, cmd.ValidArgsFunction = parameters(0, memberID(&only)), t.completeMember
+	t.addGroupFlag(cmd, everyGroup)
 	return t.online(cmd, long, func(ctx context.Context, c *operator.Client) error {
+		if names, err := t.scope(ctx, c); err != nil {
+			return err
+		} else if names != nil {
+			return onEachReplica(ctx, t, c, method, only, doing, reportAll)
+		}
 		outcomes, err := targets[T](ctx, c, only)
 		if err != nil {
 			return err
@@ -74,12 +91,43 @@ func onEach[T any](t *tool, cmd *cobra.Command, method rpc.Method[admin.Target, 
 	})
 }
 
+// onEachReplica is onEach for every group of each member.
+func onEachReplica[T any](ctx context.Context, t *tool, c *operator.Client, method rpc.Method[admin.Target, T], only uint64, doing string,
+	report func(id uint64, answers []operator.Outcome[T]),
+) error {
+	hosts, err := targets[T](ctx, c, only)
+	if err != nil {
+		return err
+	}
+	var all []operator.Outcome[T]
+	var failed []uint64
+	for _, host := range hosts {
+		done := t.working(fmt.Sprintf("member %d is %s", host.Member, doing))
+		outcomes, err := operator.CallReplicas(ctx, c, method, host.Member, host.Error == "")
+		if done(); err != nil {
+			return err
+		}
+		all = append(all, outcomes...)
+		passed := sift(t, fmt.Sprintf("member %d, ", host.Member), outcomes)
+		if len(passed) < len(outcomes) {
+			failed = append(failed, host.Member)
+		}
+		if len(passed) > 0 && !t.json {
+			report(host.Member, passed)
+		}
+	}
+	if len(failed) > 0 {
+		err = fmt.Errorf("%s failed on %s", doing, members(failed))
+	}
+	return cmp.Or(result(&t.output, all, func() {}), err)
+}
+
 // targets marks the members that are down, which are waited for only if asked for by name.
 func targets[T any](ctx context.Context, c *operator.Client, only uint64) (outcomes []outcome[T], err error) {
 	if only != 0 {
 		return []outcome[T]{{Member: only}}, nil
 	}
-	cluster, err := c.Status(ctx)
+	cluster, err := c.GroupStatus(ctx)
 	for _, row := range cluster.Members {
 		o := outcome[T]{Member: row.ID}
 		if row.Status == nil {

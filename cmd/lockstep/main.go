@@ -22,6 +22,8 @@ type tool struct {
 
 	remote *command.Remote
 	tls    string
+	// group is empty unless --group is given.
+	group command.Name
 }
 
 func newRoot() *cobra.Command {
@@ -46,7 +48,7 @@ func newRoot() *cobra.Command {
 	}
 	add("Look:", t.statusCommand(), t.sessionsCommand(), t.verifyCommand())
 	add("Control:", t.snapshotCommand(), t.suspendCommand(), t.resumeCommand(), t.transferCommand(),
-		t.clearAlarmsCommand(), t.referenceCommand(), t.upgradeCommand(), t.memberCommand())
+		t.clearAlarmsCommand(), t.referenceCommand(), t.upgradeCommand(), t.memberCommand(), t.groupCommand())
 	add("Files:", t.backupCommand(), t.restoreCommand(), t.recoverCommand(), t.certsCommand())
 	root.InitDefaultCompletionCmd()
 	for _, cmd := range root.Commands() {
@@ -90,5 +92,5 @@ func (t *tool) online(cmd *cobra.Command, p pace, run func(ctx context.Context, 
 }
 
 func (t *tool) connect(waiting func(reason string)) (*operator.Client, error) {
-	return operator.New(operator.Config{Addresses: t.remote.Cluster, TLS: t.tls, Patience: time.Duration(t.remote.Timeout), Waiting: waiting})
+	return operator.New(operator.Config{Addresses: t.remote.Cluster, TLS: t.tls, Group: string(t.group), Patience: time.Duration(t.remote.Timeout), Waiting: waiting})
 }

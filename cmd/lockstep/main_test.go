@@ -17,7 +17,13 @@ import (
 
 // The test binary is also the tool, and the service's binary under the name "journal".
 func TestMain(m *testing.M) {
-	serve := func() { cli.Main(newJournal) }
+	serve := func() {
+		var options []cli.Option
+		if kind := os.Getenv("JOURNAL_KIND"); kind != "" {
+			options = append(options, cli.WithGroupKind(kind, func(string) service.ClusteredService { return newJournal() }))
+		}
+		cli.Main(newJournal, options...)
+	}
 	if testcluster.Role() != "" {
 		serve()
 	}

@@ -22,7 +22,8 @@ func (t *tool) memberCommand() *cobra.Command {
 		Use:   "member",
 		Short: "Add, remove, replace or move a member",
 		Long: "Change the members of a running cluster. Each command waits until its change is complete.\n" +
-			"The cluster carries on with the change if the command is interrupted, and the command is safe to repeat.",
+			"The cluster carries on with the change if the command is interrupted, and the command is safe to repeat.\n" +
+			"A member that is removed or replaced leaves once any groups have moved off it.",
 	}
 	var change manage.Change
 	noWait := parent.PersistentFlags().Bool("no-wait", false, "return once the change has begun")

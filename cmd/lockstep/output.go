@@ -126,3 +126,16 @@ func members(ids []uint64) string {
 	}
 	return "members " + strings.Join(names, ", ")
 }
+
+// idList writes members as --on takes them.
+func idList(ids []uint64) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(ids), "[]"), " ", ",")
+}
+
+// groups counts them in a sentence.
+func groups(count int) string {
+	if count == 1 {
+		return "1 group"
+	}
+	return fmt.Sprintf("%d groups", count)
+}

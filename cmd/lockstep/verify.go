@@ -20,7 +20,13 @@ func (t *tool) verifyCommand() *cobra.Command {
 		Long: "Have every member hash its outputs and its snapshot at one position of the log.\n" +
 			"The exit status is 1 if they differ, or if a member could not be compared. No member is fenced for it.",
 	}
+	t.addGroupFlag(cmd, everyGroup)
 	return t.online(cmd, long, func(ctx context.Context, c *operator.Client) error {
+		if names, err := t.scope(ctx, c); err != nil {
+			return err
+		} else if names != nil {
+			return t.verifyGroups(ctx, c, names)
+		}
 		done := t.working("hashing the members' states")
 		answers, err := operator.Call(ctx, c, admin.Verify, rpc.None{})
 		if done(); err != nil {
@@ -38,9 +44,25 @@ func (t *tool) verifyCommand() *cobra.Command {
 			}
 			t.table("ID|POSITION|OUTPUTS|STATE|SIZE|ERROR", rows)
 			if verdict == nil {
-				t.say("Every member has the same outputs and the same state.")
+				t.tell("Every member has the same outputs and the same state.")
 			}
 		}), verdict)
+	})
+}
+
+func (t *tool) verifyGroups(ctx context.Context, c *operator.Client, names []string) error {
+	done := t.working("hashing the states of " + groups(len(names)))
+	outcomes := operator.CallGroups(ctx, c, admin.Verify, rpc.None{}, names)
+	done()
+	for i, o := range outcomes {
+		if o.Result != nil {
+			if verdict := judge(*o.Result); verdict != nil {
+				outcomes[i].Error = verdict.Error()
+			}
+		}
+	}
+	return conclude(t, "verifying", outcomes, func(passed []operator.Outcome[[]admin.Verification]) {
+		t.say("In %s, every replica has the same outputs and the same state.", groups(len(passed)))
 	})
 }
 

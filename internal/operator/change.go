@@ -1,9 +1,11 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/admin"
@@ -43,7 +45,7 @@ func (c *Client) Await(ctx context.Context, change manage.Change, begun *members
 		} else if err != nil {
 			return nil, err
 		}
-		roster, leader := rosterOf(cluster), rowOf(cluster, cluster.Leader).Status
+		roster, leader := rosterOf(cluster), cluster.Member(cluster.Leader).Status
 		if roster == nil || leader == nil {
 			reason = "there is no leader"
 		} else if roster.Version >= begun.Version {
@@ -61,7 +63,7 @@ func (c *Client) Await(ctx context.Context, change manage.Change, begun *members
 
 // outstanding says what a change still waits for, or is empty. It fails if another has undone it.
 func outstanding(change manage.Change, cluster admin.Cluster, goal uint64) (string, error) {
-	roster, row := rosterOf(cluster), rowOf(cluster, change.Member)
+	roster, row := rosterOf(cluster), cluster.Member(change.Member)
 	member, listed := roster.ByID(change.Member)
 	switch {
 	case change.Action == manage.Remove:
@@ -79,7 +81,7 @@ func outstanding(change manage.Change, cluster admin.Cluster, goal uint64) (stri
 		return fmt.Sprintf("member %d is catching up, %d entries behind", member.ID, row.Lag), nil
 	}
 	if _, stays := roster.ByID(change.Old); stays && change.Action == manage.Replace {
-		return fmt.Sprintf("member %d has joined, and member %d has yet to leave", member.ID, change.Old), nil
+		return fmt.Sprintf("member %d has joined, and %s", member.ID, cmp.Or(vacating(cluster, change.Old), fmt.Sprintf("member %d has yet to leave", change.Old))), nil
 	}
 	return "", nil
 }
@@ -88,9 +90,36 @@ func leaving(cluster admin.Cluster, id uint64) string {
 	switch member, _ := rosterOf(cluster).ByID(id); {
 	case !member.Leaving: // it has gone, though its id may be in use again
 		return ""
+	case vacating(cluster, id) != "":
+		return vacating(cluster, id)
 	case cluster.Leader == id:
 		return fmt.Sprintf("member %d is handing over", id)
 	default:
 		return fmt.Sprintf("member %d is leaving, which needs a majority of the other voters up", id)
 	}
+}
+
+// vacating names the groups that keep a member from leaving, or is empty. Those that are stuck follow, by cause.
+func vacating(cluster admin.Cluster, id uint64) string {
+	var names, causes []string
+	stuck := map[string][]string{}
+	for _, group := range cluster.Groups {
+		if !slices.Contains(slices.Concat(group.Voters, group.Joining, group.Leaving), id) {
+			continue
+		}
+		if names = append(names, group.Name); group.Stuck {
+			if stuck[group.Reason] == nil {
+				causes = append(causes, group.Reason)
+			}
+			stuck[group.Reason] = append(stuck[group.Reason], group.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("member %d waits for its groups to move off: %s", id, admin.Few(names))
+	for _, cause := range causes {
+		text += fmt.Sprintf("; stuck: %s (%s)", admin.Few(stuck[cause]), cause)
+	}
+	return text
 }

@@ -26,6 +26,8 @@ type Config struct {
 	Addresses []string
 	// TLS is the path of an admin's certificate, or empty for plain connections.
 	TLS string
+	// Group is the clean name of the group that [Call] and [CallMember] are about, or empty for the default one.
+	Group string
 	// Patience is how long the cluster may keep failing before a call gives up.
 	// It does not cut short work that a live member is doing.
 	Patience time.Duration
@@ -66,8 +68,8 @@ func (c *Client) Status(ctx context.Context) (cluster admin.Cluster, err error) 
 
 // Call calls a method that the leader answers.
 func Call[In, Out any](ctx context.Context, c *Client, method rpc.Method[In, Out], in In) (out Out, err error) {
-	err = c.do(ctx, func(cluster admin.Cluster) uint64 { return cluster.Leader }, func(ctx context.Context, address string) error {
-		out, err = method.Call(ctx, c.rpc, address, in)
+	err = c.do(ctx, func(cluster admin.Cluster) uint64 { return leaderOf(cluster, c.config.Group) }, func(ctx context.Context, address string) error {
+		out, err = about(method, c.config.Group).Call(ctx, c.rpc, address, in)
 		return err
 	})
 	return out, err
@@ -76,7 +78,7 @@ func Call[In, Out any](ctx context.Context, c *Client, method rpc.Method[In, Out
 // CallMember calls a method that the named member answers.
 func CallMember[Out any](ctx context.Context, c *Client, method rpc.Method[admin.Target, Out], id uint64) (out Out, err error) {
 	err = c.do(ctx, func(admin.Cluster) uint64 { return id }, func(ctx context.Context, address string) error {
-		out, err = method.Call(ctx, c.rpc, address, admin.Target{Member: id})
+		out, err = about(method, c.config.Group).Call(ctx, c.rpc, address, admin.Target{Member: id})
 		return err
 	})
 	return out, err
@@ -90,21 +92,37 @@ func (c *Client) do(ctx context.Context, worker func(admin.Cluster) uint64, requ
 			return err
 		}
 		if worker(cluster) == 0 {
-			return noLeader(cluster)
+			return noLeader(cluster, c.config.Group)
 		}
-		attempt, cancel := context.WithCancelCause(ctx)
-		defer cancel(nil)
-		address := c.current
-		go func() { cancel(c.watch(attempt, address, worker(cluster))) }()
-		if err = request(attempt, address); err != nil && attempt.Err() != nil {
-			return context.Cause(attempt)
-		}
-		return err
+		attempt, done := c.watched(ctx, worker(cluster))
+		defer done()
+		return blame(attempt, request(attempt, c.current))
 	})
 }
 
-func noLeader(cluster admin.Cluster) error {
-	if self := rowOf(cluster, cluster.Answering).Status; self != nil && !self.Running && len(self.Alarms) > 0 {
+// watched returns a context that ends when a member's work cannot be expected to.
+func (c *Client) watched(ctx context.Context, worker uint64) (_ context.Context, done func()) {
+	attempt, cancel := context.WithCancelCause(ctx)
+	address := c.current
+	go func() { cancel(c.watch(attempt, address, worker)) }()
+	return attempt, func() { cancel(nil) }
+}
+
+// blame says why a request was cut short, if it was.
+func blame(attempt context.Context, err error) error {
+	if err != nil && attempt.Err() != nil {
+		return context.Cause(attempt)
+	}
+	return err
+}
+
+func noLeader(cluster admin.Cluster, name string) error {
+	if group, listed := groupOf(cluster, name); listed && group.State == admin.Lost {
+		return finalError{fmt.Errorf("the group has lost its majority for good: %s", group.Reason)}
+	} else if listed {
+		return fmt.Errorf("the group has no leader: %s", group.Reason)
+	}
+	if self := cluster.Member(cluster.Answering).Status; self != nil && !self.Running && len(self.Alarms) > 0 {
 		return fmt.Errorf("member %d is not ready: %s", cluster.Answering, self.Alarms[0])
 	}
 	return errors.New("there is no leader; one needs a majority of the voters")
@@ -118,7 +136,7 @@ func (c *Client) watch(ctx context.Context, address string, worker uint64) error
 		if err := pause(ctx, watchInterval); err != nil {
 			return err
 		}
-		if seen := c.ask(ctx, address); seen.err == nil && rowOf(seen.cluster, worker).Status != nil {
+		if seen := c.ask(ctx, address); seen.err == nil && seen.cluster.Member(worker).Status != nil {
 			misses = -1
 		}
 	}

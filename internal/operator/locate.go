@@ -145,17 +145,9 @@ func explain(address string, err error) error {
 	}
 }
 
-// rowOf is zero for a member that is not listed.
-func rowOf(cluster admin.Cluster, id uint64) admin.Member {
-	if i := slices.IndexFunc(cluster.Members, func(row admin.Member) bool { return row.ID == id }); i >= 0 {
-		return cluster.Members[i]
-	}
-	return admin.Member{}
-}
-
 // rosterOf is that of the member that answered, or nil if it is not in a cluster.
 func rosterOf(cluster admin.Cluster) *membership.Roster {
-	if status := rowOf(cluster, cluster.Answering).Status; status != nil {
+	if status := cluster.Member(cluster.Answering).Status; status != nil {
 		return status.Roster
 	}
 	return nil
