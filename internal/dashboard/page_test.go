@@ -69,6 +69,7 @@ func TestThePageFollowsAClusterThroughLoadFailureAndRecovery(t *testing.T) {
 	page.awaitText("#summary", `^Leader Member 2 term \d+ Members up 3 of 3 .* Service version 1 active Sessions 4 `)
 	page.awaitText(row(2), "^Member 2 "+c.Addresses[1]+` leader up [\d,]+ [\d,]+ entr\w+ 1 supports 1 [\d.]+ \w*B at [\d,]+ [\d.]+ \w*B [\d.]+ \w+B free$`)
 	page.awaitText(row(3), " voter up ")
+	testnodes.Equal(t, evaluate[bool](page, `/group/i.test(document.body.innerText)`), false)
 	page.awaitText("#throughput .rate", "^[1-9]")
 	page.awaitText("#latency .p99", `^[\d.]+ m?s$`)
 	page.await(`[...document.querySelectorAll(".line")].filter(line => line.getTotalLength() > 0).length == 3`)

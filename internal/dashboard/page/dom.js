@@ -1,5 +1,7 @@
 // Builds the page from nodes. A string is always text: nothing here parses HTML.
 
+import { unknown } from "./format.js";
+
 /** @typedef {Node | string} Child */
 
 /**
@@ -24,6 +26,15 @@ export function svg(tag, attributes, ...children) {
 	for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
 	element.append(...children);
 	return element;
+}
+
+/**
+ * @param {string} className
+ * @param {Node | string | null} value Null if it is not known.
+ * @param {string | null} [note]
+ */
+export function cell(className, value, note) {
+	return html("td", className, value ?? unknown, ...(note ? [html("small", "", note)] : []));
 }
 
 /**

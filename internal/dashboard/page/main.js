@@ -3,6 +3,7 @@
 import { Chart } from "./chart.js";
 import { fill, find, html } from "./dom.js";
 import { compact, duration } from "./format.js";
+import { GroupTable } from "./groups.js";
 import { History } from "./history.js";
 import { memberRow } from "./members.js";
 import { alarmItems, outageNotice, tiles, verdictOn } from "./overview.js";
@@ -13,6 +14,7 @@ import { fetchCluster } from "./status.js";
 const pollInterval = 1000;
 
 const history = new History();
+const groups = new GroupTable();
 const charts = [
 	new Chart("#throughput", [{ key: "rate", label: "callbacks a second", tone: "accent" }], compact),
 	new Chart("#latency", [{ key: "p50", label: "median", tone: "accent" }, { key: "p99", label: "99th percentile", tone: "warn" }], duration),
@@ -37,6 +39,7 @@ function show(cluster) {
 	fill(find("#summary"), tiles(cluster));
 	fill(find("#alarms"), alarmItems(cluster));
 	fill(find("#members"), cluster.members.map(memberRow));
+	groups.show(cluster.groups ?? [], history.rates);
 }
 
 async function refresh() {
@@ -45,12 +48,12 @@ async function refresh() {
 		fill(find("#outage"), [outageNotice(error.message, last)]);
 		return null;
 	});
+	history.add(Date.now(), cluster);
 	if (cluster) {
 		last = { cluster, time: Date.now() };
 		show(cluster);
 	}
 	document.body.classList.toggle("stale", !cluster);
-	history.add(Date.now(), cluster);
 	for (const chart of charts) chart.draw(history.points);
 }
 

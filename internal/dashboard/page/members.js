@@ -1,7 +1,7 @@
 // The table of members.
 
-import { html } from "./dom.js";
-import { bytes, count, unknown } from "./format.js";
+import { cell, html } from "./dom.js";
+import { bytes, count, plural } from "./format.js";
 
 /** @import { Member, Status } from "./status.js" */
 
@@ -11,7 +11,7 @@ export function memberRow({ id, address, role, replaces, lag, status }) {
 	const live = status?.running ? status : null;
 	return html("tr", "",
 		cell("", `Member ${id}`, address),
-		cell("", role === "leader" ? html("span", "pill accent", role) : role, replaces ? `replaces ${replaces}` : ""),
+		cell("", role === "leader" ? html("span", "pill accent", role) : role, replaces ? `replaces ${replaces}` : share(id, status)),
 		html("td", "", html("span", `pill ${tone}`, state), ...(status?.unfit ? [html("small", "reason", status.unfit)] : [])),
 		cell("number", live && count(live.position)),
 		cell("number", live && count(lag), live && (lag === 1 ? "entry" : "entries")),
@@ -19,6 +19,16 @@ export function memberRow({ id, address, role, replaces, lag, status }) {
 		live?.snapshotSize ? cell("number", bytes(live.snapshotSize), `at ${count(live.snapshotPosition)}`) : cell("number", live && "none"),
 		cell("number", live && bytes(live.disk.used), live && `${bytes(live.disk.free)} free`),
 	);
+}
+
+/**
+ * Says how many groups a member has and leads, if it has any.
+ * @param {number} id
+ * @param {Status | null} status
+ */
+function share(id, status) {
+	const replicas = Object.values(status?.groups ?? {});
+	return replicas.length > 0 ? `leads ${count(replicas.filter(({ leader }) => leader === id).length)} of its ${plural(replicas.length, "group")}` : "";
 }
 
 /**
@@ -39,13 +49,4 @@ function stateOf(status) {
 /** @param {Status} status */
 function versionRange({ minServiceVersion: min, maxServiceVersion: max }) {
 	return min === max ? String(min) : `${min} to ${max}`;
-}
-
-/**
- * @param {string} className
- * @param {Node | string | null} value Null if it is not known.
- * @param {string | null} [note]
- */
-function cell(className, value, note) {
-	return html("td", className, value ?? unknown, ...(note ? [html("small", "", note)] : []));
 }

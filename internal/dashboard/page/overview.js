@@ -2,7 +2,7 @@
 
 import { html } from "./dom.js";
 import { clock, count, plural, unknown } from "./format.js";
-import { alarmsOf, furthest } from "./status.js";
+import { alarmsOf, furthest, replicasOf } from "./status.js";
 
 /** @import { Cluster } from "./status.js" */
 
@@ -15,7 +15,10 @@ export function verdictOn(cluster) {
 	const alarms = alarmsOf(cluster).size;
 	if (!cluster.clusterId) return ["Waiting for members", "warn"];
 	if (!leaderOf(cluster)) return ["No leader", "bad"];
-	if (furthest(cluster.members)?.status.suspended) return ["Suspended", "warn"];
+	const groups = cluster.groups ?? [], leaderless = groups.filter(({ leader }) => !leader).length;
+	if (leaderless > 0) return [`${plural(leaderless, "group")} with no leader`, "bad"];
+	const suspended = groups.filter(({ state }) => state === "suspended").length + Number(furthest(cluster.members)?.status.suspended ?? false);
+	if (suspended > 0) return [suspended > groups.length ? "Suspended" : `${plural(suspended, "group")} suspended`, "warn"];
 	if (alarms > 0) return [plural(alarms, "alarm"), "warn"];
 	return ["Healthy", "good"];
 }
@@ -33,12 +36,15 @@ export function tiles(cluster) {
 	const { members } = cluster, leader = leaderOf(cluster), state = furthest(members)?.status;
 	const up = members.filter(({ status }) => status?.running).length;
 	const supported = Math.min(...members.map(({ status }) => status?.maxServiceVersion ?? 0));
+	const groups = cluster.groups ?? [], ofDefault = groups.length > 0 ? ", default group" : "";
+	const others = groups.map(({ name }) => furthest(replicasOf(cluster, name))?.status);
+	const total = (/** @type {"sessions" | "timers"} */ key) => (state ? count(others.reduce((sum, other) => sum + (other?.[key] ?? 0), state[key])) : unknown);
 	return [
-		tile("Leader", leader ? `Member ${leader.id}` : "None", state ? `term ${count((leader?.status ?? state).term)}` : "", leader ? "" : "bad"),
+		tile("Leader", leader ? `Member ${leader.id}` : "None", state ? `term ${count((leader?.status ?? state).term)}${ofDefault}` : "", leader ? "" : "bad"),
 		tile("Members up", `${up} of ${members.length}`, up < members.length ? `${members.length - up} not running` : "all running", up < members.length ? "warn" : ""),
-		tile("Service version", state ? String(state.serviceVersion) : unknown, state && supported > state.serviceVersion ? `can be upgraded to ${supported}` : "active"),
-		tile("Sessions", state ? count(state.sessions) : unknown, "open, or just closed"),
-		tile("Timers", state ? count(state.timers) : unknown, "pending"),
+		tile("Service version", state ? String(state.serviceVersion) : unknown, (state && supported > state.serviceVersion ? `can be upgraded to ${supported}` : "active") + ofDefault),
+		tile("Sessions", total("sessions"), "open, or just closed"),
+		tile("Timers", total("timers"), "pending"),
 	];
 }
 

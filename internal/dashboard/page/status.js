@@ -6,6 +6,21 @@
  * @property {number} answering
  * @property {number} leader 0 if there is none.
  * @property {Member[]} members
+ * @property {Group[]} [groups] All but the default one.
+ *
+ * @typedef {object} Group
+ * @property {number} id
+ * @property {string} name
+ * @property {string} kind Empty for the main service.
+ * @property {number} leader
+ * @property {number[]} voters
+ * @property {number[]} joining
+ * @property {number[]} leaving
+ * @property {"lost" | "no leader" | "suspended" | "moving" | "degraded" | "ok"} state
+ * @property {string} [reason]
+ * @property {boolean} moving
+ * @property {number} lag
+ * @property {number} serviceVersion
  *
  * @typedef {object} Member
  * @property {number} id
@@ -19,6 +34,7 @@
  * @property {string} clock
  * @property {boolean} running
  * @property {number} term
+ * @property {number} leader
  * @property {number} position
  * @property {number} serviceVersion
  * @property {number} minServiceVersion
@@ -34,6 +50,9 @@
  * @property {boolean} [fenced]
  * @property {string} [unfit]
  * @property {string[]} [alarms]
+ * @property {Record<string, Replica>} [groups] Its replicas of the other groups.
+ *
+ * @typedef {Pick<Status, "running" | "leader" | "position" | "sessions" | "timers" | "fenced">} Replica
  *
  * @typedef {{seconds: number, count: number}} Bucket Cumulative. The last has 0 seconds, and counts all.
  */
@@ -67,6 +86,18 @@ export function furthest(members) {
 	return members
 		.flatMap(({ status, ...member }) => (status?.running && !status.fenced ? [{ ...member, status }] : []))
 		.sort((a, b) => b.status.position - a.status.position)[0];
+}
+
+/**
+ * Returns the members that run a group, each with that replica's status in place of the default group's.
+ * @param {Cluster} cluster
+ * @param {string} name
+ * @returns {Member[]}
+ */
+export function replicasOf({ members }, name) {
+	return members.flatMap(({ status, ...member }) =>
+		status?.groups && Object.hasOwn(status.groups, name) ? [{ ...member, status: { ...status, fenced: false, ...status.groups[name] } }] : [],
+	);
 }
 
 /**
