@@ -121,13 +121,14 @@ func (n *Node) serveClusterStatus(w http.ResponseWriter, r *http.Request) {
 // lookUp finds the group that a request names. With no leader to ask it trusts the
 // stored catalog, since that is when a status is needed most.
 func (n *Node) lookUp(r *http.Request) (*catalog.Group, error) {
-	s, err := n.subjectOf(r)
-	if m := n.member.Load(); m != nil && rpc.StatusOf(err) == http.StatusServiceUnavailable && !r.URL.Query().Has(manage.ClusterQuery) {
-		name, _ := catalog.CleanName(r.URL.Query().Get(manage.GroupQuery)) // subjectOf has checked it
-		if spec := n.catalog.Load().Find(name); spec != nil {
+	if m, query := n.member.Load(), r.URL.Query(); m != nil && cmp.Or(query.Get(manage.ClusterQuery), m.clusterID) == m.clusterID {
+		name, _ := catalog.CleanName(query.Get(manage.GroupQuery)) // subjectOf refuses one that is no name
+		spec := n.catalog.Load().Find(name)
+		if leader, _ := m.main.leader(); leader == 0 && spec != nil {
 			return spec, nil
 		}
 	}
+	s, err := n.subjectOf(r)
 	return s.spec, err
 }
 

@@ -50,7 +50,8 @@ func TestCommandsCoverEveryGroupUnlessOneIsNamed(t *testing.T) {
 	r.Kill(r.IDs()...)
 	r.Env = append(r.Env, "JOURNAL_VERSION=3", "JOURNAL_SLOPPY=1")
 	r.start(1)
-	r.launch("group", "list").await(`(?m)^a .* no leader: `)
+	r.launch("status", "--group", "b").ends(0, `^Group b of cluster \w+ has no leader`, `^2 .* unreachable`)
+	r.launch("group", "list").ends(0, `^a .* no leader: `)
 	r.start(2, 3)
 	for _, id := range r.IDs() {
 		r.launch("clear-alarms", id).ends(0) // it waits until the member runs

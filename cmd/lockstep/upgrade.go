@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -26,8 +27,10 @@ func (t *tool) upgradeCommand() *cobra.Command {
 	}
 	t.addGroupFlag(cmd, everyGroup)
 	cmd.Flags().Var(&kind, "kind", "only the groups of this kind; without it, VERSION is for those of the main service")
-	cmd.MarkFlagsMutuallyExclusive("group", "kind")
 	return t.online(cmd, long, func(ctx context.Context, c *operator.Client) error {
+		if t.group != "" && kind != "" {
+			return command.Misuse(errors.New("give --group or --kind, not both"))
+		}
 		if names, err := t.scope(ctx, c); err != nil {
 			return err
 		} else if names != nil || kind != "" {

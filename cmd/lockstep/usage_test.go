@@ -34,6 +34,7 @@ func TestAWrongCommandLineGetsOneLineAndStatusTwo(t *testing.T) {
 		"group|move|a":                       `give --replicas N or --on`,
 		"group|drop|a":                       `erases its data for good: add --erase`,
 		"suspend|--group|":                   `is not a name`,
+		"upgrade|--group|a|--kind|k":         `give --group or --kind, not both`,
 		"backup|-":                           `cannot go to standard output`,
 		"restore|file":                       `write 'lockstep restore FILE DIR...'`,
 		"recover|dir":                        `a file with --output`,

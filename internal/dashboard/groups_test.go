@@ -19,7 +19,7 @@ func TestThePageShowsGroupsWithTheWorstFirstAndCountsTheirWork(t *testing.T) {
 	root := c.Dial()
 	root.Create("busy", 1, 2).Do("timer 1h note late")
 	root.Create("constructor", 1) // every object in JavaScript has this name
-	root.Create("lonely", 3)
+	page.check(root.Create("lonely", 3).Close())
 	const first = "#groups tbody tr:first-child"
 	filter := func(typed string) {
 		page.await(`(input => (input.value = %q, input.dispatchEvent(new Event("input", {bubbles: true}))))(document.querySelector("#groups input"))`, typed)
@@ -31,7 +31,7 @@ func TestThePageShowsGroupsWithTheWorstFirstAndCountsTheirWork(t *testing.T) {
 		return evaluate[bool](page, `[%q, "#throughput .rate"].every(selector => parseFloat(document.querySelector(selector)?.textContent) > 5)`, first+" .number")
 	})
 	page.awaitText(first, `^busy main Member [12] 1, 2 ok `)
-	page.awaitText("#summary", ` Sessions 4 .* Timers 1 `)
+	page.awaitText("#summary", ` Sessions 3 .* Timers 1 `)
 	page.awaitText(row(3), ` leads 1 of its 1 group `)
 
 	c.Stop(3)
@@ -39,7 +39,7 @@ func TestThePageShowsGroupsWithTheWorstFirstAndCountsTheirWork(t *testing.T) {
 	page.awaitText("#verdict", "^1 group with no leader$")
 	page.photograph("groups")
 	filter(" CONS ")
-	page.awaitText("#groups", `^Groups 1 of 3 groups .* Lag constructor main Member 1 1 ok 0 0$`)
+	page.awaitText("#groups", `^Groups 1 of 3 .* Lag constructor main Member 1 1 ok 0 0$`)
 	filter("")
 
 	many := make([]admin.Group, 1000)

@@ -43,6 +43,7 @@ func (f failing) OnTakeSnapshot(w *snapshot.Writer) error {
 func row(id int) string { return fmt.Sprintf("#members tr:nth-child(%d)", id) }
 
 func TestThePageFollowsAClusterThroughLoadFailureAndRecovery(t *testing.T) {
+	t.Parallel()
 	var snapshotsFail atomic.Bool
 	c := testnodes.New(t, 3, cluster.Config{ElectionTimeout: time.Second})
 	c.NewService = func() service.ClusteredService { return failing{testload.NewJournal(), &snapshotsFail} }

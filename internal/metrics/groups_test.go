@@ -25,7 +25,7 @@ func TestGroupsHaveSeriesWhileTheyLastAndCountInTheNodesTotals(t *testing.T) {
 	}
 	root := c.Dial()
 	a := root.Create("a", 1)
-	root.Create("b", 3)
+	testnodes.Equal(t, root.Create("b", 3).Close(), nil)
 	await("the groups are counted", func() bool {
 		return now["groups"] == 2 && now["groups_hosted"] == 1 && now["groups_led"] == 1 && now["groups_leaderless"] == 0 && now["sessions"] == 2
 	})

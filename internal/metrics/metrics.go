@@ -48,9 +48,10 @@ type Replica struct {
 	peers.GroupStatus
 
 	// Lag is how many entries it is behind the replica that was furthest on, when last heard.
-	Lag uint64
+	Lag   uint64
+	Leads bool
 	// Joining means that its group is moving here, and it has yet to catch up.
-	Leads, Joining bool
+	Joining bool
 }
 
 // Set is a node's metrics. Each node has a registry of its own, as a process may hold several.

@@ -18,6 +18,8 @@ import (
 // callsAtOnce is how many of its groups one member is asked about together.
 const callsAtOnce = 4
 
+var errNoCatalog = errors.New("the default group has no leader, and one is needed to find the others")
+
 // Outcome is one group's answer, or why it gave none.
 type Outcome[T any] struct {
 	Group string `json:"group"`
@@ -101,10 +103,13 @@ func callEach[In, Out any](ctx context.Context, c *Client, method rpc.Method[In,
 		}
 		byWorker := map[uint64][]*pendingCall[Out]{}
 		for _, call := range slices.DeleteFunc(slices.Clone(calls), (*pendingCall[Out]).done) {
-			if id := worker(cluster, call.group); id != 0 {
-				byWorker[id] = append(byWorker[id], call)
-			} else {
+			switch id := worker(cluster, call.group); {
+			case id == 0:
 				call.err = noLeader(cluster, call.group)
+			case cluster.Leader == 0 && call.group != catalog.DefaultName: // each call would wait in vain
+				call.err = errNoCatalog
+			default:
+				byWorker[id] = append(byWorker[id], call)
 			}
 		}
 		var workers sync.WaitGroup

@@ -1,7 +1,7 @@
 // The table of groups.
 
 import { cell, fill, find, html } from "./dom.js";
-import { compact, count, plural } from "./format.js";
+import { compact, count } from "./format.js";
 
 /** @import { Group } from "./status.js" */
 
@@ -42,7 +42,7 @@ export class GroupTable {
 		const matches = this.#groups
 			.filter(({ name, kind, state }) => [name, kind, state].some((text) => text.includes(typed)))
 			.sort((a, b) => (busiest ? (b.rate ?? 0) - (a.rate ?? 0) : states.indexOf(a.state) - states.indexOf(b.state)) || names.compare(a.name, b.name));
-		const shown = matches.slice(0, maxRows), total = plural(this.#groups.length, "group");
+		const shown = matches.slice(0, maxRows), total = count(this.#groups.length);
 		this.#section.hidden = this.#groups.length === 0;
 		fill(find("#groups .quiet"), [shown.length < this.#groups.length ? `${count(shown.length)} of ${total}` : total]);
 		fill(find("#groups tbody"), shown.map(groupRow));
