@@ -82,9 +82,13 @@ func (a Admin) PlaceGroup(ctx context.Context, name string, placement Placement)
 	return err
 }
 
-// DropGroup ends a group's sessions and erases its data, for good.
+// DropGroup ends a group's sessions and erases its data, for good. If it returns
+// an error it may yet drop that group, but never a later one of the same name.
 func (a Admin) DropGroup(ctx context.Context, name string) error {
-	_, err := callAdmin(ctx, a.client, manage.DropGroup, manage.GroupSpec{Name: name})
+	id, err := callAdmin(ctx, a.client, manage.GroupID, manage.GroupSpec{Name: name})
+	if id != 0 {
+		_, err = callAdmin(ctx, a.client, manage.DropGroup, manage.GroupSpec{Name: name, ID: id})
+	}
 	if name, _ = catalog.CleanName(name); err == nil { // the cluster has checked it
 		if session := a.client.family.find(name); session != nil {
 			session.end(catalog.Missing(name), ErrOutcomeUnknown)

@@ -24,8 +24,7 @@ func (c *Client) requestWidely(ctx context.Context, kind wire.Kind, payload []by
 		return nil, fmt.Errorf("%w: %w: %w", ErrNotSent, ErrTooFewReplicas, err)
 	}
 	reply, err := c.request(ctx, kind, payload)
-	// Any majority of two or more voters is at least two.
-	if err != nil || wait.Wait == fb.WaitSome && needed <= min(2, count.voters) {
+	if err != nil || wait.Wait == fb.WaitSome && needed == 1 {
 		return reply, err
 	}
 	if _, err := c.ask(ctx, nil, queryTarget{wait: wait}); err != nil {

@@ -30,6 +30,7 @@ func (n *Node) adminRoutes() http.Handler {
 	mux.Handle(atLeader(n, admin.TransferLeader, n.transferLeader))
 	mux.Handle(atLeader(n, admin.Upgrade, n.upgrade))
 	mux.Handle(forCluster(n, admin.ChangeMembers, n.changeMembers))
+	mux.Handle(forCluster(n, manage.GroupID, n.identifyGroup))
 	mux.Handle(forCluster(n, manage.Groups, n.listGroups))
 	mux.Handle(forCluster(n, manage.CreateGroup, n.changeGroup(n.createGroup)))
 	mux.Handle(forCluster(n, manage.PlaceGroup, n.changeGroup(n.placeGroup)))
@@ -96,6 +97,8 @@ func (n *Node) transferLeader(ctx context.Context, g *group, to admin.Target) (_
 	}
 	if to.Member != n.config.ID {
 		to.Member, err = g.requestHandover(ctx, heir{member: to.Member, chosen: true})
+	} else {
+		g.chosenTerm.Store(g.termLed())
 	}
 	return to, err
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/lockstep/lockstep/codec/wire/fb"
@@ -16,12 +15,13 @@ import (
 	"github.com/lockstep/lockstep/internal/rpc"
 )
 
-// spreadTimeout is how long a change of groups waits for members to hear of it.
-const spreadTimeout = 500 * time.Millisecond
-
 // tendCatalog keeps the groups placed, for as long as this member leads the default one.
 func (n *Node) tendCatalog(ctx context.Context, m *member) {
-	for {
+	for sharedAt := time.Now(); ; {
+		if time.Since(sharedAt) > 2*healthInterval {
+			n.share(ctx, n.catalog.Load(), true)
+			sharedAt = time.Now()
+		}
 		if now := n.catalog.Load(); len(now.Groups) > 0 && now.Plan(n.sites()) != now {
 			err := n.changeCatalog(m, func(now *catalog.Catalog) (*catalog.Catalog, error) { return now.Plan(n.sites()), nil })
 			n.log.Debug().Err(err).Msg("placed the groups anew")
@@ -83,14 +83,42 @@ func (n *Node) changeGroup(change func(*catalog.Catalog, manage.GroupSpec) (*cat
 		case errors.Is(err, catalog.ErrNoGroup):
 			err = rpc.Errorf(http.StatusGone, "%v", err)
 		case err == nil:
-			n.spreadCatalog(ctx)
+			n.share(ctx, n.catalog.Load(), false) // so that a dropped group takes no more messages once its drop has returned
 		}
 		return rpc.None{}, err
 	}
 }
 
 func (n *Node) createGroup(now *catalog.Catalog, spec manage.GroupSpec) (*catalog.Catalog, error) {
-	return now.Create(spec.Name, spec.Kind, spec.Placement, n.sites())
+	if k := n.kindNamed(spec.Kind); k != nil {
+		if err := k.try(spec.Name); err != nil {
+			return nil, err
+		}
+	}
+	return now.Create(spec.Name, spec.Kind, spec.Placement, n.sites().Capped(spec.Kind, n.activeVersion(spec.Kind)))
+}
+
+// activeVersion is the default group's for the main service, and otherwise the highest that a group of the kind runs, or 0.
+func (n *Node) activeVersion(kind string) (version uint32) {
+	m := n.member.Load()
+	if kind == "" {
+		return m.main.replica.Progress().Version
+	}
+	for _, spec := range n.catalog.Load().Groups {
+		if spec.Kind != kind {
+			continue
+		}
+		version = max(version, spec.ServiceVersion)
+		if g := m.group(spec.ID); g != nil {
+			version = max(version, g.replica.Progress().Version)
+		}
+		for _, seat := range seats(n.roster(), &spec) {
+			if report, known := n.reportOf(spec.Name, seat); known {
+				version = max(version, report.Version)
+			}
+		}
+	}
+	return version
 }
 
 func (n *Node) placeGroup(now *catalog.Catalog, spec manage.GroupSpec) (*catalog.Catalog, error) {
@@ -98,21 +126,25 @@ func (n *Node) placeGroup(now *catalog.Catalog, spec manage.GroupSpec) (*catalog
 }
 
 func dropGroup(now *catalog.Catalog, spec manage.GroupSpec) (*catalog.Catalog, error) {
+	if found := now.Find(spec.Name); found != nil && spec.ID != 0 && found.ID != spec.ID {
+		return now, nil
+	}
 	return now.Drop(spec.Name)
 }
 
-// spreadCatalog has the members that are up take in the latest, so that a dropped group
-// takes no more messages once its drop has returned. The others learn it from the log.
-func (n *Node) spreadCatalog(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, spreadTimeout)
-	defer cancel()
-	var calls sync.WaitGroup
-	for listed, report := range n.peers.All() {
-		if isRunning(report) {
-			calls.Go(func() { _ = n.awaitCaughtUp(ctx, listed, catchUpRequest{Group: catalog.DefaultID}) })
-		}
+// identifyGroup answers 0 for a name that the catalog lacks.
+func (n *Node) identifyGroup(_ context.Context, main *group, spec manage.GroupSpec) (uint64, error) {
+	name, err := catalog.CleanName(spec.Name)
+	if name == catalog.DefaultName {
+		return catalog.DefaultID, nil
+	} else if err = cmp.Or(err, main.ingress.Commit(nil)); err != nil {
+		return 0, err
 	}
-	calls.Wait()
+	n.learnFromLog(main.member)
+	if found := n.catalog.Load().Find(name); found != nil {
+		return found.ID, nil
+	}
+	return 0, nil
 }
 
 // findGroup returns the catalog's entry as it is now. It asks the default group's leader,
@@ -140,21 +172,7 @@ func (n *Node) listGroups(ctx context.Context, main *group, _ rpc.None) ([]manag
 	n.learnFromLog(main.member)
 	groups := []manage.Group{}
 	for _, spec := range n.catalog.Load().Groups {
-		row := manage.Group{
-			Name: spec.Name, Kind: spec.Kind, Leader: n.leaderOf(main.member, &spec), Replicas: spec.Replicas, Pinned: spec.Pinned, Moving: spec.Moving(),
-			Voters: []uint64{}, Joining: []uint64{}, Leaving: []uint64{},
-		}
-		for _, seat := range slices.SortedFunc(slices.Values(spec.Seats), func(a, b catalog.Seat) int { return cmp.Compare(a.Member, b.Member) }) {
-			switch {
-			case seat.Leaving:
-				row.Leaving = append(row.Leaving, seat.Member)
-			case seat.Voter:
-				row.Voters = append(row.Voters, seat.Member)
-			default:
-				row.Joining = append(row.Joining, seat.Member)
-			}
-		}
-		groups = append(groups, row)
+		groups = append(groups, manage.GroupOf(&spec, n.leaderOf(main.member, &spec)))
 	}
 	return groups, ctx.Err()
 }

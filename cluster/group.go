@@ -53,7 +53,7 @@ type group struct {
 	handovers     chan handover
 	seatsChanged  signal.Signal
 	ledSince      atomic.Pointer[time.Time]
-	chosenAt      atomic.Pointer[time.Time] // when an operator last made this member its leader
+	chosenTerm    atomic.Uint64 // the one in which an operator wants this member to lead
 	clearedPanics atomic.Uint64
 }
 

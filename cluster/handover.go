@@ -49,10 +49,8 @@ func (n *Node) serveCatchUp(ctx context.Context, request catchUpRequest) (rpc.No
 	if g.raft.CatchUp(ctx) != nil {
 		return rpc.None{}, errors.New("it has not caught up")
 	}
-	if g.isDefault() {
-		n.learnFromLog(g.member)
-	} else if request.Chosen {
-		g.chosenAt.Store(new(time.Now()))
+	if _, term := g.raft.Leader(); request.Chosen {
+		g.chosenTerm.Store(term + 1)
 	}
 	return rpc.None{}, fit()
 }

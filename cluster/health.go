@@ -23,13 +23,15 @@ func (n *Node) alarms(m *member) []string {
 		}
 	}
 	for _, spec := range n.unstarted(m) {
-		if n.kindNamed(spec.Kind) == nil {
-			raise("group %s: this binary has no kind %q, so its replica here does not run: start one that has", spec.Name, spec.Kind)
+		if err := (*n.unfitGroups.Load())[spec.ID]; err != nil {
+			raise("group %s: %v", spec.Name, err)
 		}
 	}
 	for _, spec := range n.catalog.Load().Groups {
 		if lost := spec.Lost(n.roster().Has); lost != nil {
 			raise("group %s: the members %v have lost their replicas, and too few are left to go on: restore a backup, or drop the group", spec.Name, lost)
+		} else if needed := spec.Lost(n.mayServe(n.roster())); needed != nil {
+			raise("group %s: it cannot move off the members %v, which are leaving, while they are down: start them on their own directories, or drop the group", spec.Name, needed)
 		}
 	}
 	if problem := n.credentials.Problem(); problem != nil {
@@ -58,7 +60,7 @@ func (g *group) alarms() []string {
 		alarms = append(alarms, "the service has panicked, or had a callback skipped: the log has the details"+g.untilCleared())
 	}
 	if progress.Suspended && g.isDefault() {
-		alarms = append(alarms, "the cluster is suspended: run "+g.command("resume"))
+		alarms = append(alarms, g.title()+" is suspended: run "+g.command("resume"))
 	} else if progress.Suspended {
 		alarms = append(alarms, "it is suspended: run "+g.command("resume"))
 	}
@@ -87,7 +89,7 @@ func (g *group) untilCleared() string { return "; fix it, and run " + g.command(
 
 // command quotes one of the operator's, for this group.
 func (g *group) command(words string) string {
-	if !g.isDefault() {
+	if len(g.node.catalog.Load().Groups) > 0 {
 		words += " --group " + g.spec.Name
 	}
 	return "'lockstep " + words + "'"

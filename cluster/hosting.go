@@ -3,10 +3,14 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/rs/zerolog"
+
 	"github.com/lockstep/lockstep/internal/catalog"
+	"github.com/lockstep/lockstep/internal/machine"
 )
 
 // groupsAtOnce start, or take their last snapshots, together.
@@ -34,10 +38,14 @@ func (n *Node) hostGroups(ctx context.Context, m *member) error {
 				n.work(g.erase)
 			}
 		}
-		if err := n.startGroups(ctx, m, (*group).run); err != nil {
+		var roomAgain <-chan time.Time
+		if n.disk.State().Low { // a start that cannot write would stop the node
+			roomAgain = time.After(healthInterval)
+		} else if err := n.startGroups(ctx, m, (*group).run); err != nil {
 			return err
 		}
 		select {
+		case <-roomAgain:
 		case <-m.hostingDue:
 		case <-ctx.Done():
 			return nil
@@ -45,13 +53,40 @@ func (n *Node) hostGroups(ctx context.Context, m *member) error {
 	}
 }
 
-// startGroups leaves out a group whose earlier replica is still being erased, or whose kind the binary lacks.
+// whyNot says why this member cannot start its replica of a group, or is nil. That
+// stops no other group, and this one can still be moved or dropped.
+func (n *Node) whyNot(spec catalog.Group) error {
+	k := n.kindNamed(spec.Kind)
+	if k == nil {
+		return fmt.Errorf("this binary has no kind %q, so its replica here does not run: start one that has", spec.Kind)
+	}
+	return k.try(spec.Name)
+}
+
+// try says why the kind can make no service for a group, or is nil.
+func (k *kind) try(group string) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("making the service for the group %s panicked: %v", group, value)
+		}
+	}()
+	_, err = machine.New(k.newService(group), zerolog.Nop())
+	return err
+}
+
+// startGroups leaves out a group whose earlier replica is still being erased.
 func (n *Node) startGroups(ctx context.Context, m *member, started func(*group)) error {
 	var starts errgroup.Group
 	starts.SetLimit(groupsAtOnce)
+	unfit := map[uint64]error{}
+	defer n.unfitGroups.Store(&unfit)
 	for _, spec := range n.catalog.Load().Groups {
 		seat, seated := spec.SeatOn(m.replicaID)
-		if !seated || m.group(spec.ID) != nil || n.kindNamed(spec.Kind) == nil || ctx.Err() != nil {
+		if !seated || m.group(spec.ID) != nil || ctx.Err() != nil {
+			continue
+		}
+		if err := n.whyNot(spec); err != nil {
+			unfit[spec.ID] = err
 			continue
 		}
 		starts.Go(func() error {

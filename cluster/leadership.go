@@ -16,8 +16,6 @@ const (
 	clockPatience = 1500 * time.Millisecond
 	// spreadPause spaces a group's handovers that only even out the members' work.
 	spreadPause = time.Second
-	// choicePatience is how soon a leader that an operator chose must have taken over.
-	choicePatience = 3 * time.Second
 )
 
 var errClockDoubted = errors.New("its clock is not borne out by a majority's")
@@ -29,7 +27,6 @@ type leadership struct {
 	term         uint64 // the one being led, or 0
 	resign       func()
 	doubtedSince time.Time // zero while the clock is trusted
-	chosen       bool      // by an operator, for this term
 	spreadAt     time.Time // the earliest for such a handover
 }
 
@@ -90,7 +87,7 @@ func (l *leadership) review() {
 // betterLeader returns the member that the catalog wants to lead, if that is another and it is time.
 func (l *leadership) betterLeader() uint64 {
 	spec := l.placement()
-	if spec == nil || l.chosen || time.Now().Before(l.spreadAt) {
+	if spec == nil || l.chosenTerm.Load() == l.term || time.Now().Before(l.spreadAt) {
 		return 0
 	}
 	for seat, report := range l.others() {
@@ -116,8 +113,9 @@ func (l *leadership) leadIn(term uint64) {
 		return
 	}
 	l.logLeadership().Uint64("term", term).Msg("leading")
-	chosenAt := l.chosenAt.Swap(nil)
-	l.chosen, l.spreadAt = chosenAt != nil && time.Since(*chosenAt) < choicePatience, time.Now().Add(spreadPause)
+	if soonest := time.Now().Add(spreadPause); soonest.After(l.spreadAt) {
+		l.spreadAt = soonest
+	}
 	l.ledSince.Store(new(time.Now()))
 	l.announce()
 	ctx, cancel := context.WithCancel(l.life)

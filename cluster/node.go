@@ -67,6 +67,8 @@ type Node struct {
 
 	member  atomic.Pointer[member] // nil until Raft is running
 	waiting atomic.Pointer[string] // why it is not
+	// unfitGroups says why each group that cannot start here cannot, by id. It is set before member.
+	unfitGroups atomic.Pointer[map[uint64]error]
 
 	staleReader chan struct{} // holds a token while a stale query by HTTP waits for the replica
 

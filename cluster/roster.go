@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/lockstep/lockstep/codec/wire/fb"
+	"github.com/lockstep/lockstep/internal/admin"
 	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/conn"
@@ -120,7 +122,7 @@ func (n *Node) changeMembers(ctx context.Context, main *group, change manage.Cha
 		case manage.Add:
 			return r.Add(change.Member, change.Address, change.Standby)
 		case manage.Remove:
-			return r.Remove(change.Member, func(listed membership.Member) bool { return n.peers.See(listed).Up(listed) })
+			return n.removeMember(r, change.Member)
 		case manage.Replace:
 			return r.Replace(change.Old, change.Member, change.Address)
 		case manage.Move:
@@ -133,6 +135,32 @@ func (n *Node) changeMembers(ctx context.Context, main *group, change manage.Cha
 		err = rpc.Errorf(http.StatusGone, "%v", err)
 	}
 	return roster, err
+}
+
+// removeMember refuses to remove a member that is down, if a group could not move off it.
+func (n *Node) removeMember(r *membership.Roster, id uint64) (*membership.Roster, error) {
+	next, err := r.Remove(id, func(listed membership.Member) bool { return n.peers.See(listed).Up(listed) })
+	if err != nil || next == r {
+		return next, err
+	}
+	var needy []string
+	for _, spec := range n.catalog.Load().Groups {
+		if slices.Contains(spec.Lost(n.mayServe(next)), id) {
+			needy = append(needy, spec.Name)
+		}
+	}
+	if needy != nil {
+		return nil, fmt.Errorf("member %d is down, and these groups have no majority without it: %s; start it first, or drop them", id, admin.Few(needy))
+	}
+	return next, nil
+}
+
+// mayServe returns whether a host is listed, and is not both leaving and down.
+func (n *Node) mayServe(r *membership.Roster) func(host uint64) bool {
+	return func(host uint64) bool {
+		listed, ok := r.ByReplica(host)
+		return ok && (!listed.Leaving || n.peers.See(listed).Up(listed))
+	}
 }
 
 // addresses returns where clients may find each member.

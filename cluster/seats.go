@@ -48,6 +48,12 @@ func (g *group) seatOf(replicaID uint64) membership.Member {
 
 func (g *group) seated() bool { return g.isDefault() || g.seatOf(g.replicaID).ID != 0 }
 
+// lost reports whether a majority of its replicas is gone for good.
+func (g *group) lost() bool {
+	spec := g.placement()
+	return spec != nil && spec.Lost(g.node.roster().Has) != nil
+}
+
 // voters is their number in the group, and whether this member is one.
 func (g *group) voters() (count int, self bool) {
 	for _, seat := range g.seats() {

@@ -34,6 +34,7 @@ func (n *Node) status() peers.Status {
 		}
 		return s
 	}
+	s.CatalogVersion = n.catalog.Load().Version
 	s.Commits, s.Alarms, s.Groups = n.metrics.Commit.Buckets(), n.alarms(m), map[string]*peers.GroupStatus{}
 	for _, g := range m.serving() {
 		if g.isDefault() {
@@ -206,11 +207,11 @@ func (n *Node) serveReadiness(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// catchUp leaves out the groups that the member is joining or leaving, which do not count on it.
+// catchUp leaves out the groups that the member is joining or leaving, which do not count on it, and those that are lost.
 func (m *member) catchUp(ctx context.Context) error {
 	var reads errgroup.Group
 	for _, g := range m.serving() {
-		if seat := g.seatOf(g.replicaID); g.isDefault() || seat.Voter && !seat.Leaving {
+		if seat := g.seatOf(g.replicaID); g.isDefault() || seat.Voter && !seat.Leaving && !g.lost() {
 			reads.Go(func() error { return g.raft.CatchUp(ctx) })
 		}
 	}

@@ -66,7 +66,13 @@ func (g *group) runTask(ctx context.Context, task LeaderTask) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = c.Close() }() // the next leader closes the session in any case
+	defer func() { // its sessions expire, or the next leaders close them, in any case
+		if ctx.Err() == nil {
+			_ = c.Close()
+		} else {
+			go c.Close() //nolint:errcheck // the other groups may be stopping too, and must not be waited for
+		}
+	}()
 	return task(ctx, c)
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"github.com/lockstep/lockstep/internal/admin"
 	"github.com/lockstep/lockstep/internal/admin/manage"
-	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/command"
 	"github.com/lockstep/lockstep/internal/operator"
 	"github.com/lockstep/lockstep/internal/rpc"
@@ -136,10 +135,10 @@ func (t *tool) dropCommand() *cobra.Command {
 		return nil
 	})
 	return t.online(cmd, quick, func(ctx context.Context, c *operator.Client) error {
-		_, err := c.Group(ctx, string(name))
-		outcome := dropped{Name: string(name), Existed: err == nil}
-		if err == nil || errors.Is(err, catalog.ErrNoGroup) { // the cluster says why the default one stays
-			_, err = operator.Call(ctx, c, manage.DropGroup, manage.GroupSpec{Name: outcome.Name})
+		id, err := operator.Call(ctx, c, manage.GroupID, manage.GroupSpec{Name: string(name)})
+		outcome := dropped{Name: string(name), Existed: id != 0}
+		if outcome.Existed {
+			_, err = operator.Call(ctx, c, manage.DropGroup, manage.GroupSpec{Name: outcome.Name, ID: id})
 		}
 		if err != nil {
 			return err

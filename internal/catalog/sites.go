@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"cmp"
+	"maps"
+	"math"
 	"slices"
 )
 
@@ -49,7 +51,28 @@ func (s Site) runs(kind string) bool {
 }
 
 // takes reports whether a replica could start on the member now.
-func (s Site) takes(g *Group) bool { return s.open() && s.Up && s.runs(g.Kind) }
+func (s Site) takes(g *Group) bool {
+	return s.open() && s.Up && s.runs(g.Kind) && s.Kinds[g.Kind].Max >= g.ServiceVersion
+}
+
+// Capped returns the members as if none could run a kind beyond a version, or beyond
+// what all can run if that is 0. So a new group is no step of an upgrade.
+func (sites Sites) Capped(kind string, version uint32) Sites {
+	common := Versions{Max: math.MaxUint32}
+	for _, site := range sites {
+		if versions, known := site.Kinds[kind]; known {
+			common = Versions{max(common.Min, versions.Min), min(common.Max, versions.Max)}
+		}
+	}
+	limit, capped := max(cmp.Or(version, common.Max), common.Min), slices.Clone(sites)
+	for i, site := range capped {
+		if versions, known := site.Kinds[kind]; known {
+			capped[i].Kinds = maps.Clone(site.Kinds)
+			capped[i].Kinds[kind] = Versions{versions.Min, min(versions.Max, limit)}
+		}
+	}
+	return capped
+}
 
 // tally counts groups by member.
 type tally map[uint64]int

@@ -127,11 +127,11 @@ func (f *Finder) candidates(search Search) []string {
 	return all
 }
 
-// pin keeps the client to the first cluster that it hears of.
-func (f *Finder) pin(clusterID string) {
+// pin keeps the client to the first cluster and group that it hears of.
+func (f *Finder) pin(greeting conn.Greeting) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.clusterID = cmp.Or(f.clusterID, clusterID)
+	f.clusterID, f.groupID = cmp.Or(f.clusterID, greeting.ClusterID), cmp.Or(f.groupID, greeting.GroupID)
 }
 
 func (f *Finder) accepted(address string, endpoint conn.Endpoint, greeting conn.Greeting) {

@@ -155,7 +155,7 @@ func (s *searcher) follow(greeting conn.Greeting) {
 	if s.Only != "" {
 		return
 	}
-	s.finder.pin(greeting.ClusterID)
+	s.finder.pin(greeting)
 	s.queue = append(s.queue, greeting.Members...)
 	if greeting.Leader != "" {
 		s.queue = slices.Insert(s.queue, 0, greeting.Leader)

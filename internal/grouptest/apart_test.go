@@ -114,3 +114,47 @@ func TestAMemberWithADamagedGroupHealsOnlyIfEachOfItsGroupsCanDoWithoutIt(t *tes
 	})
 	equal(t, fmt.Sprint(root.In("shared").Ask("total"), root.In("alone").Ask("total"), strings.Contains(c.Log(), "set aside")), "71true")
 }
+
+func TestAMemberWhoseDefaultGroupStandsStillServesAndDropsItsOtherGroups(t *testing.T) {
+	t.Parallel()
+	flowing := make(chan struct{})
+	stuck, release := context.WithCancel(t.Context())
+	defer release()
+	close(flowing)
+	c := testnodes.New(t, 3, cluster.Config{})
+	for id, gate := range []<-chan struct{}{stuck.Done(), flowing, flowing} {
+		c.NewService = func() service.ClusteredService { return &gated{entered: func() {}, gate: gate} }
+		c.Start(id + 1)
+	}
+	root := c.Dial()
+	_, err := testnodes.Admin(c, admin.TransferLeader, admin.Target{Member: 2})
+	equal(t, err, nil)
+	root.Do("wait")
+	root.Create("a", 1).Do("add 1")
+	old := c.Dial(client.WithGroup("a"))
+	equal(t, old.Do("add 1"), "2")
+	equal(t, root.Admin().DropGroup(c.Ctx, "a"), nil)
+	<-old.Done()
+	equal(t, errors.Is(old.Err(), client.ErrNoGroup), true)
+}
+
+func TestAServiceThatCannotBeMadeStopsNoMember(t *testing.T) {
+	t.Parallel()
+	c := testnodes.New(t, 3, cluster.Config{})
+	for id, also := range []string{"none", "none", "odd"} {
+		c.Options = []cluster.Option{cluster.WithGroupKind("picky", func(group string) service.ClusteredService {
+			if group == "bad" || group == also {
+				panic("not that one")
+			}
+			return testservice.New()
+		})}
+		c.Start(id + 1)
+	}
+	root := c.Dial()
+	_, err := testnodes.Admin(c, admin.TransferLeader, admin.Target{Member: 1})
+	equal(t, err, nil)
+	refused(t, root.Admin().CreateGroup(c.Ctx, "bad", "picky", client.Placement{}), "panicked: not that one")
+	equal(t, root.Admin().CreateGroup(c.Ctx, "odd", "picky", client.Placement{}), nil)
+	equal(t, root.In("odd").Do("add 1"), "1")
+	c.Eventually("the member says so", func() bool { return strings.Contains(fmt.Sprint(c.Status(3).Alarms), "panicked: not that one") })
+}

@@ -47,7 +47,7 @@ type Identity struct {
 	Cluster
 	// Logged means that the directory has a log, which later starts must find.
 	Logged bool `json:"logged,omitempty"`
-	// Catalog is the latest applied. A replica starts, or is erased, only once it says so here.
+	// Catalog is the latest heard of. A replica starts, or is erased, only once it says so here.
 	Catalog *catalog.Catalog `json:"catalog,omitempty"`
 }
 

@@ -25,6 +25,8 @@ type Status struct {
 	ClusterID string    `json:"clusterId,omitempty"`
 	Clock     time.Time `json:"clock"`
 	Disk      Disk      `json:"disk"`
+	// CatalogVersion is that of the latest catalog of groups that it has.
+	CatalogVersion uint64 `json:"catalogVersion,omitempty"`
 	// Commits are the times from proposing an entry to applying it, where this process led.
 	Commits []Bucket `json:"commits,omitempty"`
 	Alarms  []string `json:"alarms,omitempty"`

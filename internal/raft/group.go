@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/lni/dragonboat/v4"
@@ -34,10 +35,15 @@ type Group struct {
 	session *client.Session
 
 	maySendSnapshot func() bool
-	backlog         backlog
-	saving          saving
-	followers       followers
-	leaderChanged   signal.Signal
+	stopped         atomic.Bool
+	// lastToLeave is a replica whose removal leaves one voter. It is told of no more commits, or it
+	// would stop at its removal, which the leader may yet forget in a crash and need its vote for.
+	lastToLeave atomic.Uint64
+
+	backlog       backlog
+	saving        saving
+	followers     followers
+	leaderChanged signal.Signal
 }
 
 // LeaderChanged is notified when the leader or the term may have changed.

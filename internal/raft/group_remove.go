@@ -17,6 +17,7 @@ const unloadPause = 10 * time.Millisecond
 
 // StopGroup ends a replica's part in its group. Whatever waits on it fails.
 func (h *Host) StopGroup(g *Group) {
+	g.stopped.Store(true)
 	_ = h.engine.StopReplica(g.id, g.Stored.replicaID) // one that Raft has removed has stopped by itself
 }
 

@@ -48,6 +48,24 @@ func (s *groups) answered(m *pb.Message) {
 	}
 }
 
+func (s *groups) sending(m *pb.Message) {
+	if g := s.get(m.ShardID); g != nil && g.lastToLeave.Load() == m.To {
+		m.Commit = 0
+	}
+}
+
+// runs reports whether a replica has begun to start here, and has not been stopped.
+func (s *groups) runs(groupID, replicaID uint64) bool {
+	g := s.get(groupID)
+	return g != nil && g.Stored.replicaID == replicaID && !g.stopped.Load()
+}
+
+// erased reports whether path is among the snapshots of a replica that no longer runs.
+func (s *groups) erased(path string) bool {
+	groupID, replicaID := ownerOf(path)
+	return groupID != 0 && !s.runs(groupID, replicaID)
+}
+
 func (s *groups) abortSnapshot(path string, cause error) {
 	id, _ := ownerOf(path)
 	if g := s.get(id); g != nil {

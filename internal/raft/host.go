@@ -90,7 +90,8 @@ func StartHost(cfg Config) (_ *Host, err error) {
 		cfg.Fail(err)
 	}
 	h.halted, h.store = halted, &store{Store: log, layout: h.layout, groups: &h.groups, synced: cfg.Synced, halted: halted, halt: fail}
-	h.transport = transport.New(cfg.Dial, transport.Hooks{AwaitRoom: h.awaitRoom, Answered: h.groups.answered, Vet: h.vetSnapshot}, cfg.Log)
+	hooks := transport.Hooks{AwaitRoom: h.awaitRoom, Answered: h.groups.answered, Sending: h.groups.sending, Runs: h.groups.runs, Vet: h.vetSnapshot}
+	h.transport = transport.New(cfg.Dial, hooks, cfg.Log)
 	h.engine, err = dragonboat.NewNodeHost(config.NodeHostConfig{
 		DeploymentID:      deployment,
 		NodeHostDir:       h.layout.engineDir,
@@ -100,7 +101,7 @@ func StartHost(cfg Config) (_ *Host, err error) {
 		MaxSendQueueSize:  maxSendQueueSize,
 		Expert: config.ExpertConfig{
 			LogDBFactory:     storeFactory{h.store},
-			FS:               snapshotFS{FS: vfs.Default, aborted: h.groups.abortSnapshot, halt: fail},
+			FS:               snapshotFS{FS: vfs.Default, aborted: h.groups.abortSnapshot, erased: h.groups.erased, halt: fail},
 			TransportFactory: h.transport,
 			Engine:           config.EngineConfig{ExecShards: 1, CommitShards: 1, ApplyShards: catalog.Lanes, SnapshotShards: snapshotWorkers, CloseShards: 1},
 		},

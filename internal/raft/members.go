@@ -38,7 +38,11 @@ func (g *Group) Replicas(ctx context.Context) (Replicas, error) {
 	for id := range membership.NonVotings {
 		replicas.Votes[id] = false
 	}
-	return replicas, nil
+	if len(membership.Nodes) == 1 && len(membership.Removed) > 0 {
+		// Were it to forget that the other voter's removal is committed, it would wait for that one's vote for ever.
+		err = g.Stored.log.Sync()
+	}
+	return replicas, err
 }
 
 // Add makes a new replica a non-voter, if the membership is still seen.
@@ -55,6 +59,15 @@ func (g *Group) Promote(ctx context.Context, seen Replicas, replicaID uint64) er
 
 // Remove takes a replica out for good, likewise.
 func (g *Group) Remove(ctx context.Context, seen Replicas, replicaID uint64) error {
+	voters := 0
+	for _, voter := range seen.Votes {
+		if voter {
+			voters++
+		}
+	}
+	if voters == 2 && seen.Votes[replicaID] {
+		g.lastToLeave.Store(replicaID)
+	}
 	request, err := g.engine.RequestDeleteReplica(g.id, replicaID, seen.version, changeTimeout)
 	return await(ctx, request, err)
 }

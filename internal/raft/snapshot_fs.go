@@ -38,10 +38,13 @@ const (
 //   - One in receiving a snapshot is a panic that the transport recovers.
 //   - One in removing a file, or in opening or syncing any other folder, halts the host, and
 //     dragonboat is not told. A halted log records nothing, so nothing comes to rest on it.
+//   - A replica may be erased while its snapshot is being sent. Its files then seem to be there,
+//     and the transport refuses what is read from them.
 type snapshotFS struct {
 	vfs.FS
 
 	aborted func(path string, cause error)
+	erased  func(path string) bool
 	halt    func(error)
 }
 
@@ -78,6 +81,14 @@ func (fs snapshotFS) Create(name string) (vfs.File, error) {
 	return guardedFile{file, func(err error) error { return fs.failed(name, err) }}, nil
 }
 
+func (fs snapshotFS) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
+	file, err := fs.FS.Open(name, options...)
+	if errors.Is(err, os.ErrNotExist) && fs.erased(name) {
+		return fs.FS.Open("/dev/zero")
+	}
+	return file, err
+}
+
 func (snapshotFS) OpenForAppend(name string) (vfs.File, error) {
 	return inject.Disk.OpenFile(name, os.O_RDWR|os.O_APPEND, 0)
 }
@@ -89,6 +100,8 @@ func (fs snapshotFS) OpenDir(name string) (vfs.File, error) {
 		dir, err = inject.Disk.OpenFile(name, os.O_RDONLY, 0)
 	}
 	switch {
+	case errors.Is(err, os.ErrNotExist) && fs.erased(name):
+		return vfs.NewMem().OpenDir("/")
 	case errors.Is(err, os.ErrNotExist): // it may only be asking whether there is one
 		return nil, err
 	case err != nil && (isIn(savingSuffix, name) || isIn(receivingSuffix, name)):

@@ -98,6 +98,10 @@ func (s *store) IterateEntries(entries []pb.Entry, size, groupID, replicaID, low
 
 func (s *store) GetSnapshot(groupID, replicaID uint64) (pb.Snapshot, error) {
 	snapshot, err := s.Store.GetSnapshot(groupID, replicaID)
+	if !s.groups.runs(groupID, replicaID) && pb.IsEmptySnapshot(snapshot) {
+		// It was erased while sending an older one, which dragonboat now removes, and panics if there is no newer.
+		return pb.Snapshot{Index: math.MaxUint64}, nil
+	}
 	if !pb.IsEmptySnapshot(snapshot) {
 		snapshot.Filepath = s.layout.snapshotFile(groupID, replicaID, snapshot.Index)
 	}

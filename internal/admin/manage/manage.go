@@ -14,7 +14,9 @@ import (
 const (
 	Groups      rpc.Method[rpc.None, []Group]   = "/lockstep/admin/groups"
 	CreateGroup rpc.Method[GroupSpec, rpc.None] = "/lockstep/admin/groups/create"
-	// PlaceGroup does not read the kind, and DropGroup reads only the name.
+	// GroupID is 0 for a name that no group has.
+	GroupID rpc.Method[GroupSpec, uint64] = "/lockstep/admin/groups/id"
+	// PlaceGroup does not read the kind, and DropGroup reads only the name and the id.
 	PlaceGroup rpc.Method[GroupSpec, rpc.None] = "/lockstep/admin/groups/place"
 	DropGroup  rpc.Method[GroupSpec, rpc.None] = "/lockstep/admin/groups/drop"
 )
@@ -41,6 +43,8 @@ func With[In, Out any](method rpc.Method[In, Out], key, value string) rpc.Method
 // GroupSpec is what someone asks of a group.
 type GroupSpec struct {
 	Name string `json:"name"`
+	// ID, if set, keeps a drop that arrives late from erasing a newer group of the same name.
+	ID uint64 `json:"id,omitempty"`
 	// Kind is empty for the cluster's main service.
 	Kind string `json:"kind,omitempty"`
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/conn"
 )
 
@@ -101,6 +102,9 @@ func (r *receiver) admit(m *pb.Message, patience time.Duration) bool {
 		delete(r.shedding, m.ShardID)
 		return true
 	}
+	if len(r.shedding) > catalog.MaxGroups { // some have been dropped
+		clear(r.shedding)
+	}
 	r.shedding[m.ShardID] = true
 	return false
 }
@@ -118,7 +122,7 @@ func (t *Transport) receiveChunk(encoded []byte) (err error) {
 	if err := chunk.Unmarshal(encoded); err != nil {
 		return err
 	}
-	if chunk.ChunkId == 0 && !t.hooks.AwaitRoom(chunk.ShardID, 0, maxRoomWait) || !t.onChunk(chunk) {
+	if !t.hooks.Runs(chunk.ShardID, chunk.ReplicaID) || chunk.ChunkId == 0 && !t.hooks.AwaitRoom(chunk.ShardID, 0, maxRoomWait) || !t.onChunk(chunk) {
 		return fmt.Errorf("chunk %d of snapshot %d was refused", chunk.ChunkId, chunk.Index)
 	}
 	if chunk.IsLastChunk() {

@@ -3,6 +3,7 @@ package transport
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"slices"
 	"time"
 
@@ -120,6 +121,9 @@ func (s *messageSender) withoutNotices(messages []pb.Message) []pb.Message {
 // itself. After an error dragonboat would send this peer nothing for up to 1.5 s,
 // which is longer than an election.
 func (s *messageSender) SendMessageBatch(batch pb.MessageBatch) error {
+	for i := range batch.Requests {
+		s.transport.hooks.Sending(&batch.Requests[i])
+	}
 	if batch.Requests = s.withoutNotices(s.transport.behind.askForMore(batch.Requests)); len(batch.Requests) == 0 || s.transport.stopped.Load() {
 		return nil
 	}
@@ -161,6 +165,9 @@ type chunkSender struct{ sender }
 // which it does after storing it. To close sooner, with the peer's pings unread,
 // would reset the connection and lose what is still on its way.
 func (s *chunkSender) SendChunk(chunk pb.Chunk) error {
+	if !s.transport.hooks.Runs(chunk.ShardID, chunk.From) {
+		return errors.New("the replica has been erased")
+	}
 	if chunk.ChunkId == 0 {
 		if err := s.transport.hooks.Vet(chunk.ShardID, chunk.Filepath); err != nil {
 			return err

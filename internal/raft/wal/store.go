@@ -180,10 +180,15 @@ func (s *Store) sized(n int) []byte {
 	return alignedBuffer(n)
 }
 
+// Sync saves the commit indexes, which otherwise wait for the next batch.
+func (s *Store) Sync() error {
+	return s.write(true, func(records []record) []record { return records })
+}
+
 // Close saves the commit indexes, and marks the end of the log.
 func (s *Store) Close() error {
 	s.stopUpkeep()
-	err := s.write(true, func(records []record) []record { return records })
+	err := s.Sync()
 	if err == nil {
 		err = s.moveMark()
 	}

@@ -1,0 +1,130 @@
+package grouptest
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+	"testing"
+
+	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
+	"github.com/lockstep/lockstep/internal/rpc"
+	"github.com/lockstep/lockstep/internal/testnodes"
+	"github.com/lockstep/lockstep/internal/testservice"
+	"github.com/lockstep/lockstep/service"
+	"github.com/lockstep/lockstep/snapshot"
+)
+
+func pinned(members ...uint64) client.Placement { return client.Placement{Members: members} }
+
+// bulky has a snapshot of many chunks.
+type bulky struct{ testservice.Script }
+
+func (*bulky) OnTakeSnapshot(w *snapshot.Writer) error {
+	_, err := w.Write(make([]byte, 64<<20))
+	return err
+}
+
+func (*bulky) OnLoadSnapshot(r *snapshot.Reader) error {
+	_, err := io.Copy(io.Discard, r)
+	return err
+}
+
+func TestAGroupIsDroppedWhileItsSnapshotIsOnItsWay(t *testing.T) {
+	t.Parallel()
+	c := testnodes.New(t, 2, cluster.Config{})
+	c.Options = []cluster.Option{cluster.WithGroupKind("bulky", func(string) service.ClusteredService { return &bulky{} })}
+	c.Start(c.IDs()...)
+	root := c.Dial()
+	equal(t, root.Admin().CreateGroup(c.Ctx, "a", "bulky", pinned(1)), nil)
+	for range 2 { // the second removes the log before the first
+		root.In("a").Do("add 1")
+		_, err := testnodes.Admin(c, manage.With(admin.Snapshot, manage.GroupQuery, "a"), admin.Target{Member: 1})
+		equal(t, err, nil)
+	}
+	equal(t, root.Admin().PlaceGroup(c.Ctx, "a", pinned(1, 2)), nil)
+	c.Eventually("it is being received, or has been", func() bool {
+		found, _ := filepath.Glob(filepath.Join(c.Configs[1].Dir, "raft", "snapshots", "*", "*", "snapshot-part-2", "*", "*"))
+		return len(found) > 0
+	})
+	equal(t, root.Admin().DropGroup(c.Ctx, "a"), nil)
+	c.Eventually("both have erased it", func() bool { return stored(c, 1)+stored(c, 2) == 0 })
+	equal(t, root.Create("b").Do("add 1", client.WithLiveReplicas()), "1")
+}
+
+func TestACallForTwoReplicasIsNotSatisfiedByAGroupThatShrankToOne(t *testing.T) {
+	t.Parallel()
+	c := testnodes.Run(t, 2, cluster.Config{})
+	root := c.Dial()
+	a := root.Create("a", 1, 2)
+	_, err := testnodes.Admin(c, manage.With(admin.Suspend, manage.GroupQuery, "a"), rpc.None{})
+	equal(t, err, nil)
+	done := make(chan error)
+	go func() {
+		_, err := a.Call(c.Ctx, []byte("add 1"), client.WithReplicas(2))
+		done <- err
+	}()
+	equal(t, root.Admin().PlaceGroup(c.Ctx, "a", pinned(1)), nil)
+	root.AwaitGroups("it has shrunk", on(1))
+	_, err = testnodes.Admin(c, manage.With(admin.Resume, manage.GroupQuery, "a"), rpc.None{})
+	equal(t, err, nil)
+	if err := <-done; !errors.Is(err, client.ErrCommitted) && !errors.Is(err, client.ErrTooFewReplicas) {
+		t.Fatal(err)
+	}
+}
+
+type versioned struct {
+	testservice.Script
+
+	highest uint32
+}
+
+func (v *versioned) Versions() (lowest, highest uint32) { return 1, v.highest }
+
+func TestANewGroupTakesNoStepOfAnUpgrade(t *testing.T) {
+	t.Parallel()
+	c := testnodes.New(t, 2, cluster.Config{})
+	start := func(id int, highest uint32) {
+		c.NewService = func() service.ClusteredService { return &versioned{highest: highest} }
+		c.Options = []cluster.Option{cluster.WithGroupKind("k", func(string) service.ClusteredService { return &versioned{highest: highest} })}
+		c.Start(id)
+	}
+	start(1, 2)
+	start(2, 1)
+	root := c.Dial()
+	version := func(name, kind string) uint32 {
+		equal(t, root.Admin().CreateGroup(c.Ctx, name, kind, pinned(1)), nil)
+		root.In(name)
+		return c.Status(1).Groups[name].Version
+	}
+	equal(t, version("a", "k"), 1)
+	c.Stop(2)
+	start(2, 2)
+	equal(t, version("b", "k")+version("c", ""), 2)
+	_, err := testnodes.Admin(c, manage.With(admin.Upgrade, manage.GroupQuery, "a"), admin.Version{})
+	equal(t, err, nil)
+	c.Eventually("a later group has the new version", func() bool {
+		defer func() { equal(t, root.Admin().DropGroup(c.Ctx, "d"), nil) }()
+		return version("d", "k") == 2
+	})
+}
+
+func TestAMemberThatIsDownStaysWhileAGroupNeedsItAndALateDropSparesANewerGroup(t *testing.T) {
+	t.Parallel()
+	c := testnodes.Run(t, 3, cluster.Config{})
+	root := c.Dial()
+	root.Create("pair", 2, 3)
+	id, err := testnodes.Admin(c, manage.GroupID, manage.GroupSpec{Name: "pair"})
+	equal(t, err, nil)
+	c.Stop(3)
+	refused(t, root.Admin().RemoveMember(c.Ctx, 3), "no majority without it: pair")
+	equal(t, root.Admin().DropGroup(c.Ctx, "pair"), nil)
+	equal(t, root.Admin().RemoveMember(c.Ctx, 3), nil)
+
+	root.Create("pair", 1, 2).Do("add 1")
+	_, err = testnodes.Admin(c, manage.DropGroup, manage.GroupSpec{Name: "pair", ID: id})
+	equal(t, err, nil)
+	equal(t, len(root.AwaitGroups("it runs", on(1, 2))), 1)
+}
