@@ -4,6 +4,7 @@ package manage
 
 import (
 	"net/url"
+	"slices"
 
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/rpc"
@@ -13,7 +14,9 @@ import (
 const (
 	Groups      rpc.Method[rpc.None, []Group]   = "/lockstep/admin/groups"
 	CreateGroup rpc.Method[GroupSpec, rpc.None] = "/lockstep/admin/groups/create"
-	// PlaceGroup does not read the kind, and DropGroup reads only the name.
+	// GroupID is 0 for a name that no group has.
+	GroupID rpc.Method[GroupSpec, uint64] = "/lockstep/admin/groups/id"
+	// PlaceGroup does not read the kind, and DropGroup reads only the name and the id.
 	PlaceGroup rpc.Method[GroupSpec, rpc.None] = "/lockstep/admin/groups/place"
 	DropGroup  rpc.Method[GroupSpec, rpc.None] = "/lockstep/admin/groups/drop"
 )
@@ -40,6 +43,8 @@ func With[In, Out any](method rpc.Method[In, Out], key, value string) rpc.Method
 // GroupSpec is what someone asks of a group.
 type GroupSpec struct {
 	Name string `json:"name"`
+	// ID, if set, keeps a drop that arrives late from erasing a newer group of the same name.
+	ID uint64 `json:"id,omitempty"`
 	// Kind is empty for the cluster's main service.
 	Kind string `json:"kind,omitempty"`
 
@@ -61,6 +66,26 @@ type Group struct {
 	Pinned   bool `json:"pinned"`
 	// Moving means that it is not yet on exactly the members that it should be on.
 	Moving bool `json:"moving"`
+}
+
+// GroupOf describes an entry of the catalog.
+func GroupOf(spec *catalog.Group, leader uint64) Group {
+	members := func(holds func(catalog.Seat) bool) []uint64 {
+		ids := []uint64{}
+		for _, seat := range spec.Seats {
+			if holds(seat) {
+				ids = append(ids, seat.Member)
+			}
+		}
+		slices.Sort(ids)
+		return ids
+	}
+	return Group{
+		Name: spec.Name, Kind: spec.Kind, Leader: leader, Replicas: spec.Replicas, Pinned: spec.Pinned, Moving: spec.Moving(),
+		Voters:  members(catalog.Seat.Stays),
+		Joining: members(func(s catalog.Seat) bool { return !s.Voter && !s.Leaving }),
+		Leaving: members(func(s catalog.Seat) bool { return s.Leaving }),
+	}
 }
 
 // Action is a kind of [Change].
