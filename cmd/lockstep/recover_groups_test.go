@@ -1,0 +1,43 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/testnodes"
+)
+
+func TestRecoverTakesEachGroupFromItsBestSurvivorAndNamesThoseThatAreMissing(t *testing.T) {
+	t.Parallel()
+	old := testnodes.Run(t, 3, cluster.Config{})
+	root := old.Dial()
+	shared := root.Create("shared")
+	root.Create("second", 2).Do("add 2")
+	root.Create("third", 3).Do("add 3")
+	shared.Do("add 1")
+	old.Stop(1) // which misses a write, and a group
+	shared.Do("add 10")
+	root.Create("late", 2).Do("add 4")
+	old.Stop(2, 3)
+
+	r, recovery := newRig(t, 1), testnodes.New(t, 1, cluster.Config{})
+	first, second, fresh := old.Configs[0].Dir, old.Configs[1].Dir, recovery.Configs[0].Dir
+	r.launch("recover", first, fresh).ends(1, `no usable replica of second \(it was on the members \[2\].*--also DIR.*--without second,third`)
+	r.launch("recover", first, "--also", second, fresh).ends(1, `--without third$`)
+	r.launch("recover", first, "--also", second, "--dry-run").ends(0, `^Group shared: member 2 has`, `^Group third is missing`)
+	r.launch("recover", first, "--without", "thrid", fresh).ends(1, `no group "thrid"`)
+	r.launch("recover", first, "--without", "default", fresh).ends(1, `cannot be left out`)
+	r.launch("recover", first, "--also", second, "--without", "Third,", fresh).ends(0, `^Group third is left out`)
+
+	recovery.Start(1)
+	root = recovery.Dial()
+	groups, err := root.Admin().Groups(recovery.Ctx)
+	r.check(err)
+	var got string
+	for _, g := range groups {
+		got += g.Name + "=" + root.In(g.Name).Ask("total") + " "
+	}
+	testnodes.Equal(t, got, "late=4 second=2 shared=11 ")
+	recovery.Stop(1)
+	r.launch("recover", first, "--also", fresh, "--dry-run").ends(1, `name survivors of one cluster`)
+}
