@@ -25,7 +25,7 @@ func TestRecoverTakesEachGroupFromItsBestSurvivorAndNamesThoseThatAreMissing(t *
 	r.launch("recover", first, fresh).ends(1, `no usable replica of second \(it was on the members \[2\].*--also DIR.*--without second,third`)
 	r.launch("recover", first, "--also", second, fresh).ends(1, `--without third$`)
 	r.launch("recover", first, "--also", second, "--dry-run").ends(0, `^Group shared: member 2 has`, `^Group third is missing`)
-	r.launch("recover", first, "--without", "thrid", fresh).ends(1, `no group "thrid"`)
+	r.launch("recover", first, "--without", "fourth", fresh).ends(1, `no group "fourth"`)
 	r.launch("recover", first, "--without", "default", fresh).ends(1, `cannot be left out`)
 	r.launch("recover", first, "--also", second, "--without", "Third,", fresh).ends(0, `^Group third is left out`)
 

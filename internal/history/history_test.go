@@ -62,7 +62,7 @@ func must(t *testing.T, err error) {
 
 func TestABackupComesBackWholeOrNotAtAll(t *testing.T) {
 	var stored bytes.Buffer
-	must(t, history.WriteBackup(&stored, "cluster", history.PartOf(catalog.Default(), compacted(3), 7), history.PartOf(group("a", 2), compacted(0), 2)))
+	must(t, history.WriteBackup(&stored, "cluster", history.PartOf(catalog.Default(), compacted(3), 7), history.PartOf(groupA(2), compacted(0), 2)))
 	path, whole := filepath.Join(t.TempDir(), "backup"), stored.Bytes()
 	for i := range whole {
 		flipped := bytes.Clone(whole)
@@ -82,19 +82,19 @@ func TestABackupComesBackWholeOrNotAtAll(t *testing.T) {
 	must(t, backup.Close())
 }
 
-func group(name string, id uint64) catalog.Outline {
-	return catalog.Outline{ID: id, Name: name, Placement: catalog.Placement{Replicas: 3}}
+func groupA(id uint64) catalog.Outline {
+	return catalog.Outline{ID: id, Name: "a", Placement: catalog.Placement{Replicas: 3}}
 }
 
 func TestAStateFromAfterTheCutIsNotWritten(t *testing.T) {
-	err := history.WriteBackup(io.Discard, "cluster", history.PartOf(catalog.Default(), compacted(3), 7), history.PartOf(group("a", 2), compacted(5), 4))
+	err := history.WriteBackup(io.Discard, "cluster", history.PartOf(catalog.Default(), compacted(3), 7), history.PartOf(groupA(2), compacted(5), 4))
 	if !errors.Is(err, history.ErrGone) || !strings.HasPrefix(err.Error(), "group a: ") {
 		t.Fatal(err)
 	}
 }
 
 func TestAGroupFindsOnlyItsOwnArchiveFromEveryFolderAboveIt(t *testing.T) {
-	root, groups := t.TempDir(), []catalog.Outline{catalog.Default(), group("a", 2), group("a", 3)}
+	root, groups := t.TempDir(), []catalog.Outline{catalog.Default(), groupA(2), groupA(3)}
 	for _, owner := range groups {
 		must(t, os.MkdirAll(history.ArchiveDir(root, "cluster", owner, 1), 0o700))
 	}
