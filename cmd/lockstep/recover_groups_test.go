@@ -18,6 +18,7 @@ func TestRecoverTakesEachGroupFromItsBestSurvivorAndNamesThoseThatAreMissing(t *
 	old.Stop(1) // which misses a write, and a group
 	shared.Do("add 10")
 	root.Create("late", 2).Do("add 4")
+	testnodes.Equal(t, root.Close(), nil)
 	old.Stop(2, 3)
 
 	r, recovery := newRig(t, 1), testnodes.New(t, 1, cluster.Config{})
@@ -38,6 +39,7 @@ func TestRecoverTakesEachGroupFromItsBestSurvivorAndNamesThoseThatAreMissing(t *
 		got += g.Name + "=" + root.In(g.Name).Ask("total") + " "
 	}
 	testnodes.Equal(t, got, "late=4 second=2 shared=11 ")
+	r.check(root.Close())
 	recovery.Stop(1)
 	r.launch("recover", first, "--also", fresh, "--dry-run").ends(1, `name survivors of one cluster`)
 }

@@ -127,7 +127,7 @@ func TestABackupIsOneInstantOfAllGroupsWhileTheyAreCreatedMovedAndDropped(t *tes
 
 	var path string
 	var totals map[string]int
-	for taken := 0; taken < 12 || changes.Load() < 7; taken++ {
+	for taken := 0; taken < 24 || changes.Load() < 7; taken++ {
 		acknowledged := int(passed.Load())
 		c.Eventually("more tokens have passed", func() bool { return int(passed.Load()) > acknowledged+2 })
 		path = backUp(t, c, 1+taken%3)
@@ -139,6 +139,7 @@ func TestABackupIsOneInstantOfAllGroupsWhileTheyAreCreatedMovedAndDropped(t *tes
 	}
 	stopPassing()
 	stopChanging()
+	equal(t, root.Close(), nil)
 	c.Stop(c.IDs()...)
 
 	again := restored(t, path, 2)
@@ -162,6 +163,7 @@ func TestARestoredClusterHasEveryGroupOnFewerOrMoreMembersAndPassesThemOn(t *tes
 	root.Create("two", 2).Do("add 2")
 	root.In("wide").Do("add 3")
 	path := backUp(t, c, 1)
+	equal(t, root.Close(), nil)
 	c.Stop(1, 2)
 	expect := func(root testnodes.Client, want string) {
 		t.Helper()
@@ -186,6 +188,7 @@ func TestARestoredClusterHasEveryGroupOnFewerOrMoreMembersAndPassesThemOn(t *tes
 	expect(root, "one::1:true:[1]=1 two::1:false:[2]=2 wide:ahead:3:false:[1 2]=104 ")
 	equal(t, root.In("wide").Ask("total", client.StaleAt(fewer.Addresses[1])), "104")
 	equal(t, totalsIn(t, backUp(t, fewer, 2))["two"], 2)
+	equal(t, root.Close(), nil)
 	fewer.Stop(1, 2)
 
 	more := restored(t, path, 4)
@@ -210,6 +213,8 @@ func TestAGroupWithoutALeaderFailsABackupByName(t *testing.T) {
 	defer asker.Close()
 	_, err := asker.Send(c.Ctx, http.MethodGet, c.Addresses[0], admin.BackupPath, nil)
 	refused(t, err, "the group far has no leader")
+	c.Start(3)
+	equal(t, totalsIn(t, backUp(t, c, 1))["far"], 1)
 }
 
 func TestABackupThatIsNotReadKeepsNeitherAGroupFromBeingDroppedNorAMemberFromStopping(t *testing.T) {
@@ -241,6 +246,7 @@ func TestABackupThatIsNotReadKeepsNeitherAGroupFromBeingDroppedNorAMemberFromSto
 	equal(t, totalsIn(t, path)["dropped"], 5)
 	c.Eventually("the dropped group is erased", func() bool { return stored(c, 1) == 2 })
 
+	equal(t, root.Close(), nil)
 	stalled := begin()
 	c.Stop(1)
 	if _, err := io.Copy(io.Discard, stalled); err == nil {

@@ -59,6 +59,7 @@ func TestReplayChecksEveryGroupOrOneAndWritesAWholeCluster(t *testing.T) {
 	}
 	root.Do("add 3")
 	backup, dir, written := backUp(t, c, 2), c.Configs[0].Dir, filepath.Join(t.TempDir(), "written")
+	equal(t, root.Close(), nil)
 	c.Stop(1, 2)
 
 	expectReplay(t, "direct", 0, []string{dir}, `^default: \d+ callbacks`, `^k: .*from position [1-9]`, `^far: not replayed: member 1 has no replica`)
