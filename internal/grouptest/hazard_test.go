@@ -2,8 +2,6 @@ package grouptest
 
 import (
 	"errors"
-	"io"
-	"path/filepath"
 	"testing"
 
 	"github.com/lockstep/lockstep/client"
@@ -14,45 +12,9 @@ import (
 	"github.com/lockstep/lockstep/internal/testnodes"
 	"github.com/lockstep/lockstep/internal/testservice"
 	"github.com/lockstep/lockstep/service"
-	"github.com/lockstep/lockstep/snapshot"
 )
 
 func pinned(members ...uint64) client.Placement { return client.Placement{Members: members} }
-
-// bulky has a snapshot of many chunks.
-type bulky struct{ testservice.Script }
-
-func (*bulky) OnTakeSnapshot(w *snapshot.Writer) error {
-	_, err := w.Write(make([]byte, 64<<20))
-	return err
-}
-
-func (*bulky) OnLoadSnapshot(r *snapshot.Reader) error {
-	_, err := io.Copy(io.Discard, r)
-	return err
-}
-
-func TestAGroupIsDroppedWhileItsSnapshotIsOnItsWay(t *testing.T) {
-	t.Parallel()
-	c := testnodes.New(t, 2, cluster.Config{})
-	c.Options = []cluster.Option{cluster.WithGroupKind("bulky", func(string) service.ClusteredService { return &bulky{} })}
-	c.Start(c.IDs()...)
-	root := c.Dial()
-	equal(t, root.Admin().CreateGroup(c.Ctx, "a", "bulky", pinned(1)), nil)
-	for range 2 { // the second removes the log before the first
-		root.In("a").Do("add 1")
-		_, err := testnodes.Admin(c, manage.With(admin.Snapshot, manage.GroupQuery, "a"), admin.Target{Member: 1})
-		equal(t, err, nil)
-	}
-	equal(t, root.Admin().PlaceGroup(c.Ctx, "a", pinned(1, 2)), nil)
-	c.Eventually("it is being received, or has been", func() bool {
-		found, _ := filepath.Glob(filepath.Join(c.Configs[1].Dir, "raft", "snapshots", "*", "*", "snapshot-part-2", "*", "*"))
-		return len(found) > 0
-	})
-	equal(t, root.Admin().DropGroup(c.Ctx, "a"), nil)
-	c.Eventually("both have erased it", func() bool { return stored(c, 1)+stored(c, 2) == 0 })
-	equal(t, root.Create("b").Do("add 1", client.WithLiveReplicas()), "1")
-}
 
 func TestACallForTwoReplicasIsNotSatisfiedByAGroupThatShrankToOne(t *testing.T) {
 	t.Parallel()

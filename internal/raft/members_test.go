@@ -1,6 +1,12 @@
 package raft
 
-import "testing"
+import (
+	"bytes"
+	"os"
+	"runtime"
+	"sync"
+	"testing"
+)
 
 func TestTheLastButOneVoterOutlivesItsRemovalUntilTheOtherCannotForgetIt(t *testing.T) {
 	founder, joiner := startPair(t)
@@ -27,5 +33,27 @@ func TestTheLastButOneVoterOutlivesItsRemovalUntilTheOtherCannotForgetIt(t *test
 	own, _ := onDisk.Extent()
 	if theirs, _ := joiner.Stored.Extent(); own.Committed != own.Last || theirs.Committed >= own.Last {
 		t.Fatalf("the disk of the one that stays has %+v, and the other knows %+v", own, theirs)
+	}
+}
+
+func TestAReplicaIsErasedWhileItSendsASnapshotThatIsNoLongerItsLatest(t *testing.T) {
+	founder, joiner := startPair(t)
+	founder.compact(t)
+	dialling, erased := make(chan struct{}), make(chan struct{})
+	holdSnapshots.Store(new(sync.OnceFunc(func() { close(dialling); <-erased })))
+	defer holdSnapshots.Store(nil)
+	founder.add(t, 2)
+	<-dialling
+	latest := founder.compact(t)
+
+	founder.host.StopGroup(founder.Group)
+	err := founder.host.Erase(t.Context(), 1, 1)
+	close(erased)
+	eventually(t, "the sending has ended", func() bool {
+		stacks := make([]byte, 1<<20)
+		return !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("doSendSnapshot"))
+	})
+	if _, missing := os.Stat(latest); err != nil || missing == nil || joiner.state.restored.Load() || founder.host.halted.Err() != nil {
+		t.Fatalf("erasing gave %v and left %v", err, missing)
 	}
 }

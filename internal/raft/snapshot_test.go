@@ -53,6 +53,9 @@ type failingDisk struct {
 	countdown atomic.Int64
 }
 
+// holdSnapshots, if set, is called before each snapshot's connection is made.
+var holdSnapshots atomic.Pointer[func()]
+
 // sharedDisk is put in place once, since a halted host's workers outlive their test and still use it.
 var sharedDisk = &failingDisk{}
 
@@ -118,6 +121,9 @@ func startPair(t *testing.T) (founder, joiner *testReplica) {
 	t.Helper()
 	var hosts [3]atomic.Pointer[Host]
 	dial := func(_ context.Context, id uint64, endpoint conn.Endpoint) (net.Conn, error) {
+		if hold := holdSnapshots.Load(); hold != nil && endpoint == conn.RaftSnapshot {
+			(*hold)()
+		}
 		host := hosts[id].Load()
 		if host == nil {
 			return nil, net.ErrClosed
