@@ -75,8 +75,10 @@ func (n *Node) askForCut(ctx context.Context, m *member, id uint64, request cut.
 		return n.takeCutStep(ctx, m, request)
 	}
 	answer, err := ofCluster(cutStep, m).Call(ctx, n.rpc, n.peers.Address(id), request)
-	if err != nil {
+	if rpc.StatusOf(err) != 0 {
 		err = fmt.Errorf("at member %d: %w", id, err)
+	} else if err != nil {
+		err = fmt.Errorf("%w: %w", cut.ErrUnreachable, err)
 	}
 	return answer, err
 }
@@ -85,7 +87,7 @@ func (n *Node) takeCutStep(ctx context.Context, m *member, request cut.Request) 
 	return n.cuts.Do(ctx, cut.Member{Life: n.life, Find: func(id uint64) (cut.Group, error) {
 		g := m.group(id)
 		if g == nil {
-			return cut.Group{}, errors.New("a group has left the member, or has yet to start there")
+			return cut.Group{}, fmt.Errorf("it has left member %d, or has yet to start there", n.config.ID)
 		}
 		return cut.Group{
 			Outline: g.spec.Outline(), ClusterID: m.clusterID, Life: g.life, Skip: g.skip,

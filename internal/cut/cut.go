@@ -43,6 +43,9 @@ const (
 	restFactor = 3
 )
 
+// ErrUnreachable is for [Cluster.Ask] to wrap if there is no answer.
+var ErrUnreachable = errors.New("cannot be reached")
+
 var errGroupsChanged = errors.New("groups were created or dropped meanwhile")
 
 // Cluster is what a cut needs of the member that coordinates it.
@@ -105,7 +108,7 @@ func (c *Cut) take() error {
 		if member == 0 {
 			return fmt.Errorf("the group %s has no leader; one needs a majority of its replicas", group.Name)
 		}
-		c.assign(group.ID, member)
+		c.assign(group, member)
 	}
 	if _, err := c.everywhere(Hold); err != nil {
 		return err
@@ -131,13 +134,13 @@ func (c *Cut) take() error {
 	return nil
 }
 
-func (c *Cut) assign(group, member uint64) {
+func (c *Cut) assign(group catalog.Outline, member uint64) {
 	at := slices.IndexFunc(c.sites, func(s *site) bool { return s.member == member })
 	if at < 0 {
 		at, c.sites = len(c.sites), append(c.sites, c.newSite(member))
 	}
 	s := c.sites[at]
-	s.groups, c.siteOf[group] = append(s.groups, group), s
+	s.groups, c.siteOf[group.ID] = append(s.groups, group), s
 }
 
 // everywhere takes a step on all members at once, and returns the catalog from the default group's answer.
@@ -171,7 +174,7 @@ func (c *Cut) Write(out io.Writer) error {
 	for i, group := range groups {
 		s := c.siteOf[group.ID]
 		parts[i] = history.Part{Group: group, Write: func(out io.Writer) error {
-			if group.ID == s.groups[len(s.groups)-1] {
+			if group.ID == s.groups[len(s.groups)-1].ID {
 				defer s.release()
 			}
 			return c.explain(c.cluster.Copy(c.ctx, s.member, CopyRequest{Cut: c.id, Group: group.ID}, out))

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/lockstep/lockstep/internal/catalog"
 )
 
 const (
@@ -40,8 +42,8 @@ const (
 type Request struct {
 	Cut  string `json:"cut"`
 	Step Step   `json:"step"`
-	// Groups are the ids to hold.
-	Groups []uint64 `json:"groups,omitempty"`
+	// Groups are those to hold.
+	Groups []catalog.Outline `json:"groups,omitempty"`
 }
 
 // Answer is that to a [Request].
@@ -112,12 +114,12 @@ func (h *Holder) share(id string) *share {
 
 func (h *Holder) hold(ctx context.Context, member Member, request Request) error {
 	s := &share{groups: map[uint64]*held{}}
-	for _, id := range request.Groups {
-		g, err := member.Find(id)
+	for _, group := range request.Groups {
+		g, err := member.Find(group.ID)
 		if err != nil {
-			return err
+			return group.Named(err)
 		}
-		s.groups[id] = &held{Group: g, release: func() {}}
+		s.groups[group.ID] = &held{Group: g, release: func() {}}
 	}
 	if err := h.begin(member.Life, request.Cut, s); err != nil {
 		return err

@@ -2,8 +2,11 @@ package cut
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/catalog"
 )
 
 const renewInterval = holdLease / 5
@@ -12,7 +15,7 @@ const renewInterval = holdLease / 5
 type site struct {
 	cut     *Cut
 	member  uint64
-	groups  []uint64 // in the backup's order
+	groups  []catalog.Outline // in the backup's order
 	release context.CancelFunc
 }
 
@@ -28,7 +31,11 @@ func (s *site) ask(ctx context.Context, step Step) (Answer, error) {
 	if step == Hold {
 		request.Groups = s.groups
 	}
-	return s.cut.cluster.Ask(ctx, s.member, request)
+	answer, err := s.cut.cluster.Ask(ctx, s.member, request)
+	if step == Hold && errors.Is(err, ErrUnreachable) {
+		err = fmt.Errorf("the leader of the group %s, member %d, %w", s.groups[0].Name, s.member, err)
+	}
+	return answer, err
 }
 
 // keep renews the member's lease until ctx ends, and then gives it up. It fails
