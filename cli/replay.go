@@ -13,8 +13,8 @@ import (
 
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/command"
-	"github.com/lockstep/lockstep/internal/kinds"
 	"github.com/lockstep/lockstep/internal/replay"
+	"github.com/lockstep/lockstep/internal/setup"
 )
 
 // replayOptions is one run of the replay command.
@@ -25,7 +25,7 @@ type replayOptions struct {
 	skips                 skipsValue
 
 	out, errOut io.Writer
-	kinds       kinds.Table
+	kinds       *setup.Options
 	store       *replay.Store
 }
 
@@ -57,7 +57,7 @@ func (p *program) replayCommand() *cobra.Command {
 			return fmt.Errorf("cannot write %s: %w", o.write, err)
 		}
 		o.out, o.errOut = cmd.OutOrStdout(), cmd.ErrOrStderr()
-		if o.kinds, err = kinds.Of(p.newService, p.nodeOptions); err != nil {
+		if o.kinds, err = setup.New(p.newService, p.nodeOptions); err != nil {
 			return err
 		}
 		if o.store, err = replay.Open(args[0]); err != nil {

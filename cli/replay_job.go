@@ -37,7 +37,7 @@ func (o *replayOptions) newJob(source *replay.Source, label string) (*replayJob,
 	if source.Lack != nil {
 		return nil, source.Lack
 	}
-	newService, err := o.kinds.For(source.Group)
+	newService, err := o.kinds.Constructor(source.Group)
 	if err == nil && o.archive != "" {
 		err = source.AddArchive(o.archive)
 	}

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"net/http"
@@ -13,16 +12,6 @@ import (
 	"github.com/lockstep/lockstep/internal/access"
 	"github.com/lockstep/lockstep/internal/rpc"
 )
-
-// TokenCheck returns the principal that a client's bearer token stands for. Its
-// error is neither logged nor sent, since it might quote the token.
-type TokenCheck func(ctx context.Context, token string) (principal string, err error)
-
-// WithTokenCheck admits clients that have no certificate, by their tokens, and
-// refuses those that have neither. A token never makes an admin.
-func WithTokenCheck(check TokenCheck) Option {
-	return func(n *Node) { n.checkToken = check }
-}
 
 func loadMemberCredentials(path string) (*access.Credentials, error) {
 	credentials, err := access.Load(path)
@@ -43,7 +32,7 @@ func (n *Node) authorize(r *http.Request, needed access.Role) (principal string,
 		return identity.Name, nil
 	}
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	switch tokens := needed == access.Client && n.checkToken != nil; {
+	switch tokens := needed == access.Client && n.options.CheckToken != nil; {
 	case !tokens && n.credentials == nil:
 		return "", nil
 	case !tokens:
@@ -51,7 +40,7 @@ func (n *Node) authorize(r *http.Request, needed access.Role) (principal string,
 	case !strings.EqualFold(scheme, "Bearer"):
 		return "", rpc.Errorf(http.StatusUnauthorized, "this needs a bearer token, or a client's certificate")
 	}
-	if principal, err = n.checkToken(r.Context(), strings.TrimSpace(token)); err != nil {
+	if principal, err = n.options.CheckToken(r.Context(), strings.TrimSpace(token)); err != nil {
 		return "", rpc.Errorf(http.StatusUnauthorized, "the token is not accepted")
 	}
 	return principal, nil

@@ -90,8 +90,8 @@ func (n *Node) changeGroup(change func(*catalog.Catalog, manage.GroupSpec) (*cat
 }
 
 func (n *Node) createGroup(now *catalog.Catalog, spec manage.GroupSpec) (*catalog.Catalog, error) {
-	if k := n.kindNamed(spec.Kind); k != nil {
-		if err := k.try(spec.Name); err != nil {
+	if k := n.options.Kind(spec.Kind); k != nil {
+		if err := k.Try(spec.Name); err != nil {
 			return nil, err
 		}
 	}

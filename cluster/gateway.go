@@ -14,15 +14,8 @@ import (
 	"github.com/lockstep/lockstep/internal/dial"
 	"github.com/lockstep/lockstep/internal/gateway"
 	"github.com/lockstep/lockstep/internal/machine"
-	"github.com/lockstep/lockstep/route"
 	"github.com/lockstep/lockstep/service"
 )
-
-// WithRoutes adds the service's own HTTP routes to the member's port. Start calls mount
-// once, so what it makes belongs to that node. It may be given several times.
-func WithRoutes(mount func(route.Router)) Option {
-	return func(n *Node) { n.mounts = append(n.mounts, mount) }
-}
 
 func (n *Node) newGateway() (*gateway.Gateway, error) {
 	return gateway.New(gateway.Config{
@@ -37,7 +30,7 @@ func (n *Node) newGateway() (*gateway.Gateway, error) {
 		MaxSessions:    n.config.Limits.MaxSessions,
 		MaxStreams:     n.config.Limits.MaxStreams,
 		Log:            n.log,
-	}, n.mounts)
+	}, n.options.Mounts)
 }
 
 // dialFor opens a session that the service sees as the principal's.

@@ -23,6 +23,7 @@ import (
 	"github.com/lockstep/lockstep/internal/raft"
 	"github.com/lockstep/lockstep/internal/rebuild"
 	"github.com/lockstep/lockstep/internal/replica"
+	"github.com/lockstep/lockstep/internal/setup"
 	"github.com/lockstep/lockstep/internal/signal"
 )
 
@@ -33,7 +34,7 @@ type group struct {
 	// spec is as it was at the start. What can change comes from seats.
 	spec      catalog.Group
 	replicaID uint64
-	kind      *kind
+	kind      *setup.Kind
 	log       zerolog.Logger
 	skip      []uint64
 
@@ -59,7 +60,7 @@ type group struct {
 
 func (n *Node) newGroup(m *member, spec catalog.Group, replicaID uint64) *group {
 	g := &group{
-		node: n, member: m, spec: spec, replicaID: replicaID, kind: n.kindNamed(spec.Kind), log: n.logFor(spec.Name),
+		node: n, member: m, spec: spec, replicaID: replicaID, kind: n.options.Kind(spec.Kind), log: n.logFor(spec.Name),
 		handovers: make(chan handover), seatsChanged: signal.New(),
 	}
 	g.life, g.end = context.WithCancel(n.life)
@@ -90,7 +91,7 @@ func (n *Node) logFor(name string) zerolog.Logger {
 }
 
 func (n *Node) rebuildConfig(group catalog.Outline, skip []uint64) (rebuild.Config, error) {
-	newService, err := n.kindTable().For(group)
+	newService, err := n.options.Constructor(group)
 	return rebuild.Config{NewService: newService, Group: group.Name, Log: n.logFor(group.Name), Controls: machine.Controls{Skip: skip}, ScratchDir: n.config.Dir}, err
 }
 

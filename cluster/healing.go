@@ -34,8 +34,8 @@ func (g *group) guardConfig(path string) divergence.Config {
 		Fetch:         g.fetchState,
 		StoredRepairs: func() uint64 { return g.compactor.StoredRepairs() },
 		Fenced: func(incident divergence.Incident) {
-			if n.onDivergence != nil {
-				n.onDivergence(g.prefix() + incident.Describe(n.config.ID))
+			if n.options.OnDivergence != nil {
+				n.options.OnDivergence(g.prefix() + incident.Describe(n.config.ID))
 			}
 		},
 	}

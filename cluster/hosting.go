@@ -7,10 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/rs/zerolog"
-
 	"github.com/lockstep/lockstep/internal/catalog"
-	"github.com/lockstep/lockstep/internal/machine"
 )
 
 // groupsAtOnce start, or take their last snapshots, together.
@@ -56,22 +53,11 @@ func (n *Node) hostGroups(ctx context.Context, m *member) error {
 // whyNot says why this member cannot start its replica of a group, or is nil. That
 // stops no other group, and this one can still be moved or dropped.
 func (n *Node) whyNot(spec catalog.Group) error {
-	k := n.kindNamed(spec.Kind)
+	k := n.options.Kind(spec.Kind)
 	if k == nil {
 		return fmt.Errorf("this binary has no kind %q, so its replica here does not run: start one that has", spec.Kind)
 	}
-	return k.try(spec.Name)
-}
-
-// try says why the kind can make no service for a group, or is nil.
-func (k *kind) try(group string) (err error) {
-	defer func() {
-		if value := recover(); value != nil {
-			err = fmt.Errorf("making the service for the group %s panicked: %v", group, value)
-		}
-	}()
-	_, err = machine.New(k.newService(group), zerolog.Nop())
-	return err
+	return k.Try(spec.Name)
 }
 
 // startGroups leaves out a group whose earlier replica is still being erased.

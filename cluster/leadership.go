@@ -128,7 +128,7 @@ func (l *leadership) leadIn(term uint64) {
 	} else {
 		l.workers.Go(func() { l.tendSeats(ctx) })
 	}
-	for _, task := range l.kind.tasks {
+	for _, task := range l.kind.Tasks {
 		l.workers.Go(func() { l.superviseTask(ctx, task) })
 	}
 }

@@ -25,7 +25,7 @@ import (
 	"github.com/lockstep/lockstep/internal/metrics"
 	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/rpc"
-	"github.com/lockstep/lockstep/route"
+	"github.com/lockstep/lockstep/internal/setup"
 	"github.com/lockstep/lockstep/service"
 )
 
@@ -34,24 +34,12 @@ const hangCheckInterval = 100 * time.Millisecond
 
 var errClosed = errors.New("the node was closed")
 
-// Option is an option of [Start].
-type Option func(*Node)
-
-// WithDivergenceHandler calls handle each time that this member is fenced, with a
-// line that says where its outputs differed. handle must not wait for the node.
-func WithDivergenceHandler(handle func(report string)) Option {
-	return func(n *Node) { n.onDivergence = handle }
-}
-
 // Node is a running member.
 type Node struct {
 	config Config
 	log    zerolog.Logger
 
-	kinds        []*kind // the main one first
-	mounts       []func(route.Router)
-	checkToken   TokenCheck
-	onDivergence func(string)
+	options *setup.Options
 
 	credentials *access.Credentials // nil without TLS
 	rpc         *rpc.Client
@@ -96,7 +84,9 @@ func Start(ctx context.Context, config Config, newService func() service.Cluster
 	}
 	n := &Node{config: config, log: config.Log.With().Uint64("member", config.ID).Logger(), staleReader: make(chan struct{}, 1), done: make(chan struct{})}
 	n.catalog.Store(&catalog.Catalog{})
-	n.takeOptions(newService, options)
+	if n.options, err = setup.New(newService, options); err != nil {
+		return nil, err
+	}
 	n.life, n.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	if err := n.start(ctx); err != nil {
 		n.stop(err)
@@ -108,11 +98,7 @@ func Start(ctx context.Context, config Config, newService func() service.Cluster
 	return n, nil
 }
 
-func (n *Node) start(ctx context.Context) error {
-	kinds, err := n.checkKinds()
-	if err != nil {
-		return err
-	}
+func (n *Node) start(ctx context.Context) (err error) {
 	if n.credentials, err = loadMemberCredentials(n.config.TLS); err != nil {
 		return err
 	}
@@ -134,8 +120,8 @@ func (n *Node) start(ctx context.Context) error {
 		return err
 	}
 	self := membership.Candidate{Member: n.config.ID, Address: n.config.Members[n.config.ID], Members: n.config.memberIDs()}
-	self.MinVersion, self.MaxVersion, self.Kinds = kinds[""].Min, kinds[""].Max, kinds
-	delete(kinds, "")
+	main, kinds := n.options.Versions()
+	self.MinVersion, self.MaxVersion, self.Kinds = main.Min, main.Max, kinds
 	n.self.Store(&self)
 	n.rpc, n.metrics = rpc.NewClient(n.credentials.Dialer()), metrics.New(n.reading)
 	n.disk = disk.NewWatcher(n.config.Dir, n.config.MinFreeDisk)

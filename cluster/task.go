@@ -18,22 +18,6 @@ const (
 	localRetryPause  = 5 * time.Millisecond
 )
 
-// LeaderTask is where a service's I/O lives. It learns of work through c, by
-// watching or querying, and reports back by calling. The service can tell it
-// from other callers by IsLeaderTask, and so can those of the other groups that it
-// reaches by [client.Client.Group]. Such a session ends when that group's leader changes.
-//
-// It must return when ctx ends, which is when its node stops leading. If it
-// panics or returns an error before that, it is started again a second later,
-// with a new client. Two may briefly overlap, so its effects must be safe to repeat.
-type LeaderTask func(ctx context.Context, c *client.Client) error
-
-// WithLeaderTask runs task for each group of the main service that this node leads.
-// It may be given several times.
-func WithLeaderTask(task LeaderTask) Option {
-	return func(n *Node) { n.kinds[0].tasks = append(n.kinds[0].tasks, task) }
-}
-
 func (g *group) superviseTask(ctx context.Context, task LeaderTask) {
 	for {
 		err := g.runTask(ctx, task)
