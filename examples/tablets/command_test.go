@@ -1,0 +1,132 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/lockstep/lockstep/internal/testcluster"
+)
+
+// mainVariable makes the test binary act as the store's.
+const mainVariable = "TABLETS_TEST_MAIN"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(mainVariable) != "" {
+		main()
+	}
+	if testcluster.Role() != "" {
+		runHoldingMember()
+	}
+	m.Run()
+}
+
+// expect runs the binary, and matches its status and its whole output.
+func expect(t *testing.T, env []string, status int, pattern string, args ...string) {
+	t.Helper()
+	self, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.CommandContext(t.Context(), self, args...)
+	cmd.Env = append([]string{mainVariable + "=1", "GORACE=atexit_sleep_ms=0", "LOCKSTEP_TIMEOUT=1m"}, env...)
+	output, err := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != status || !regexp.MustCompile("^"+pattern+"\n$").Match(output) {
+		t.Fatalf("%.200q gave %v:\n%s\nwant status %d and a match for:\n%s", args, err, output, status, pattern)
+	}
+}
+
+// line is a command line, with | between arguments if any has a space.
+type line struct {
+	args, output string
+}
+
+func runLines(t *testing.T, address string, status int, lines []line) {
+	t.Helper()
+	for _, l := range lines {
+		args := strings.Fields(l.args)
+		if strings.Contains(l.args, "|") {
+			args = strings.Split(l.args, "|")
+		}
+		if status != 0 {
+			l.output = `\S+ ` + l.output + ".*"
+		}
+		expect(t, []string{"LOCKSTEP_CLUSTER=" + address}, status, l.output, args...)
+	}
+}
+
+func TestCommandsKeepATable(t *testing.T) {
+	r, _ := startNodes(t)
+	runLines(t, r.addresses[0], 0, []line{
+		{"Create-Type| Plan |Free, TEAM", `Type plan is created\.`},
+		{"extend-type plan business", `Type plan is extended\.`},
+		{"types", "TYPE  LABELS\nplan  free team business"},
+		{"create-table|Users|name : Text, age:INT|plan:plan|--repl-size|-1|--split-size| 1 mib", `Table users is created\.`},
+		{"create-table users name:text age:int plan:plan --repl-size live --split-size 1MiB", `Table users exists already, just so\.`},
+		{"tables", `TABLE +STATE +VERSION +REPLICAS +REPLSIZE +TABLETS +SPLIT +MERGE +COLUMNS\nusers +ready +1 +3 +-1 \(all live\) +1 +1.0 MiB +256 KiB +name:text age:int plan:plan`},
+		{"alter-table users --add score:float,admin:bool --add photo:bytes --repl-size ALL --merge-size 0", `Table users is altered\.`},
+		{"put| USERS|ada|Name = Ada L|age= 036 |plan=Team|score=1.5|admin=Yes|photo=0xCAFE", `Table users has stored ada\.`},
+		{"get users ada", `ada admin=true age=36 name="Ada L" photo=0xcafe plan=team score=1\.5`},
+		{"cas users bob --if-absent age=1", `Table users has swapped bob\.`},
+		{"cas|users|bob|--if|age=1|name=\x1b[2J", `Table users has swapped bob\.`},
+		{"put users cy", `Table users has stored cy\.`},
+		{"split users b", `Table users has a tablet that starts at b\.`},
+		{"tablets users", `GROUP +KEYS +ROWS +SIZE +LEADER +MEMBERS +DOING\ntablet-\d+ +\[start, "b"\) +1 +\d+ B +\S +1,2,3 +-\ntablet-\d+ +\["b", end\) +2 .*`},
+		{"scan users", `ada .*\nbob name="\\x1b\[2J"\ncy`},
+		{"scan users --from b --to cy", `bob .*`},
+		{"scan users --limit 2", `ada .*\nbob .*`},
+		{"get users cy --stale", `cy`},
+		{"scan users --from c --stale", `cy`},
+	})
+	runLines(t, r.addresses[0], 1, []line{
+		{"get users nobody", `NOT_FOUND: table users has no row "nobody"`},
+		{"get nothing k", `NOT_FOUND: there is no table "nothing"`},
+		{"cas users ada --if age=36 age=37", `MISMATCH: `},
+		{"put users k age=1,200", `column age: "1,200" is not a whole number`},
+		{"put users k height=2", `NOT_FOUND: table users has no column "height", only: name, age, `},
+		{"put users k plan=gold", `INVALID: column plan is of type plan, which has no label "gold", only: free, team, business`},
+		{"put users " + strings.Repeat("k", 1025), `LIMIT: the key has 1025 bytes`},
+		{"scan users --from z --to a", `INVALID: the scan starts at "z", which is after its end`},
+		{"drop-type plan", `IN_USE: type plan is used by table users`},
+		{"create-table other age", `the column "age" has no type`},
+		{"alter-table users --repl-size 4", `INVALID: ReplSize is 4: choose 1 to 3`},
+	})
+	runLines(t, r.addresses[0], 0, []line{
+		{"merge users b", `Table users has no tablet that starts at b\.`},
+		{"delete users cy", `Table users has deleted cy\.`},
+		{"delete users cy", `Table users had no row cy\.`},
+		{"alter-table users --drop name,plan,score,admin,photo", `Table users is altered\.`},
+		{"cas users ada --if age=36 --delete", `Table users has swapped ada\.`},
+		{"scan users", `bob`},
+		{"drop-type plan", `Type plan is dropped\.`},
+		{"drop-table users", `Table users is dropped\.`},
+		{"tables", `TABLE .*`},
+	})
+}
+
+func TestAWrongCommandLineIsRefusedBeforeDialling(t *testing.T) {
+	runLines(t, testcluster.FreeAddresses(1)[0], 2, []line{
+		{"get users", `KEY is missing`},
+		{"get users a b", `"b" is one argument too many`},
+		{"create-table t", `COLUMN:TYPE is missing`},
+		{"alter-table t", `at least one of the flags`},
+		{"alter-table t --repl-size some", `.*write a number, majority, all or live`},
+		{"alter-table t --split-size 1,5MB", `.*a comma could mean`},
+		{"alter-table t --split-size -1", `.*write a size`},
+		{"cas t k a=1", `at least one of the flags`},
+		{"cas t k --if-absent", `give either the new row's values or --delete`},
+		{"scan t --limit -1", `invalid argument`},
+	})
+}
+
+func TestDemoTellsItsStory(t *testing.T) {
+	t.Parallel()
+	tmp, right := t.TempDir(), `All 20000 keys are right, one by one and in a scan\. `
+	expect(t, []string{"TMPDIR=" + tmp}, 0,
+		`(?s)Member 1 starts.* splits, .*`+right+`.*Member 4 joins.*now hold \[[1-9]\d*( [1-9]\d*){3}\] replicas.*`+right+`.* merges into .*`+right+`2000 have a row\.`, "demo")
+	if left, err := os.ReadDir(tmp); err != nil || len(left) > 0 {
+		t.Errorf("left behind: %v, %v", left, err)
+	}
+}

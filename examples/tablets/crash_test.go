@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lockstep/lockstep/cli"
+	"github.com/lockstep/lockstep/examples/tablets/coordinator"
+	"github.com/lockstep/lockstep/examples/tablets/node"
+	"github.com/lockstep/lockstep/examples/tablets/schema"
+	"github.com/lockstep/lockstep/internal/testcluster"
+)
+
+// holdsVariable names a directory. A member holds a move if it can rename a file there that is
+// named for the table, and the table is named for the milestone. So each file holds one move, once.
+const holdsVariable = "TABLETS_TEST_HOLDS"
+
+func runHoldingMember() {
+	hold := func(ctx context.Context, table string, _ schema.Move, reached coordinator.Milestone) {
+		path := filepath.Join(os.Getenv(holdsVariable), table)
+		if table == string(reached) && os.Rename(path, path+".held") == nil {
+			<-ctx.Done()
+		}
+	}
+	cli.Main(node.NewService, cli.WithNodeOptions(node.Options(hold)...))
+}
+
+// crashRig has a table under load for each milestone, so that one crash meets a move at every one.
+type crashRig struct {
+	*rig
+
+	members *testcluster.Cluster
+	holds   string
+}
+
+var (
+	splitMilestones = []coordinator.Milestone{
+		coordinator.Begun, coordinator.Created, coordinator.Offered, coordinator.Expected, coordinator.Copying, coordinator.Sealed,
+		coordinator.Drained, coordinator.Released, coordinator.Adopted, coordinator.Mapped, coordinator.Purged,
+	}
+	mergeMilestones = slices.DeleteFunc(slices.Clone(splitMilestones), func(m coordinator.Milestone) bool {
+		return m == coordinator.Created || m == coordinator.Purged
+	})
+)
+
+func TestACrashAtEachStepOfASplitOrAMergeLosesNothing(t *testing.T) {
+	for name, victims := range map[string]func(leader int) []int{
+		"of the coordinator's member": func(leader int) []int { return []int{leader} },
+		"of every member":             func(int) []int { return []int{1, 2, 3} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := startCrashRig(t)
+			r.check(r.forEach(splitMilestones, func(table string) error {
+				_, err := r.db.CreateTable(r.ctx, counters(table, byHand))
+				return err
+			}).Wait())
+			var loads []*load
+			for _, milestone := range splitMilestones {
+				loads = append(loads, r.startLoad(string(milestone), loadShape{workers: 2, keysEach: 10, pause: 30 * time.Millisecond}))
+			}
+
+			r.crashDuring(splitMilestones, r.db.Split, victims, 2)
+			r.crashDuring(mergeMilestones, r.db.Merge, victims, 1)
+			r.awaitSweep()
+			for _, l := range loads {
+				l.awaitSteps(2)
+				l.verify()
+			}
+		})
+	}
+}
+
+func startCrashRig(t *testing.T) crashRig {
+	r := crashRig{members: testcluster.New("holding", t.TempDir(), 3), holds: t.TempDir()}
+	r.members.Env = []string{holdsVariable + "=" + r.holds}
+	t.Cleanup(func() {
+		if r.members.Close(); t.Failed() {
+			t.Log(r.members.Output(1), r.members.Output(2), r.members.Output(3))
+		}
+	})
+	if err := r.members.Start(r.members.IDs()...); err != nil {
+		t.Fatal(err)
+	}
+	r.rig = connect(t, r.members.Addresses)
+	return r
+}
+
+func (crashRig) forEach(milestones []coordinator.Milestone, do func(table string) error) *errgroup.Group {
+	var all errgroup.Group
+	for _, milestone := range milestones {
+		all.Go(func() error { return do(string(milestone)) })
+	}
+	return &all
+}
+
+// crashDuring kills members with a move held at each milestone, and checks that every move then ends by itself.
+func (r crashRig) crashDuring(milestones []coordinator.Milestone, move func(context.Context, string, string) error, victims func(int) []int, tablets int) {
+	for _, milestone := range milestones {
+		r.check(os.WriteFile(filepath.Join(r.holds, string(milestone)), nil, 0o600))
+	}
+	moves := r.forEach(milestones, func(table string) error {
+		if err := move(r.ctx, table, "0005"); err != nil {
+			return fmt.Errorf("table %s: %w", table, err)
+		}
+		return nil
+	})
+	r.eventually("every move is held", func() bool {
+		files, err := os.ReadDir(r.holds)
+		r.check(err)
+		return !slices.ContainsFunc(files, func(file os.DirEntry) bool { return !strings.HasSuffix(file.Name(), ".held") })
+	})
+	leader, err := testcluster.Leader(r.ctx, r.members.Addresses)
+	r.check(err)
+	r.members.Kill(victims(leader)...)
+	r.check(r.members.Start(victims(leader)...))
+	r.check(moves.Wait())
+	for _, milestone := range milestones {
+		if table := r.table(string(milestone)); len(table.Tablets) != tablets || len(table.Moves) > 0 {
+			r.Fatalf("after a crash the table is %+v", table)
+		}
+	}
+}
