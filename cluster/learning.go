@@ -45,6 +45,9 @@ func (n *Node) learnRoster(roster *membership.Roster) {
 
 // learnCatalog never goes back to an older one, which the log holds again at each start.
 func (n *Node) learnCatalog(m *member, next *catalog.Catalog) {
+	if next.Version <= n.catalog.Load().Version {
+		return
+	}
 	err := n.changeIdentity(func() error {
 		if next.Version <= n.catalog.Load().Version {
 			return nil
