@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/examples/tablets/schema"
 	"github.com/lockstep/lockstep/examples/tablets/store"
 	"github.com/lockstep/lockstep/service"
@@ -74,7 +75,7 @@ func casCommand() *cobra.Command {
 				return err
 			}
 			swapped, err := in.db.CompareAndSet(ctx, in.args[0], in.args[1], old, next)
-			if err == nil && !swapped {
+			if !swapped && (err == nil || errors.Is(err, client.ErrCommitted)) {
 				return service.Errorf("MISMATCH", "the key %q does not hold what was expected, in every column, so nothing has changed", in.args[1])
 			}
 			return in.confirm(err, "Table", "has swapped "+quote(in.args[1]))

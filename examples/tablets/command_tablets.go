@@ -46,7 +46,7 @@ func printTablets(ctx context.Context, out io.Writer, db *store.DB, table string
 			group = groups[i]
 		}
 		lines = append(lines, []string{
-			tablet.ID.Group(), tablet.Range.String(), fmt.Sprint(tablet.Rows), formatSize(tablet.Bytes),
+			tablet.ID.Group(), fmt.Sprint(tablet.Range), fmt.Sprint(tablet.Rows), formatSize(tablet.Bytes),
 			formatMembers(group.Leader), formatMembers(group.Voters...), activity(tablet.Move, group),
 		})
 	}

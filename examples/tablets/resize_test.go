@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/examples/tablets/coordinator"
 	"github.com/lockstep/lockstep/examples/tablets/schema"
 	"github.com/lockstep/lockstep/examples/tablets/store"
 )
@@ -63,4 +64,21 @@ func TestTabletsMoveWhenMembersAreAddedAndRemoved(t *testing.T) {
 	r.awaitGroups("member 1 has none", func(groups []client.GroupInfo) bool { return held(groups, 1) == 0 && held(groups, 4) == 5 })
 	l.awaitSteps(100)
 	l.verify()
+}
+
+func TestASplitTakesUpAGroupThatAnOperatorHasPlaced(t *testing.T) {
+	observer, held, resume := holdAt(coordinator.Begun)
+	r, _ := startNodes(t, observer)
+	r.create(counters("t", byHand))
+	split := make(chan error)
+	go func() { split <- r.db.Split(r.ctx, "t", "m") }()
+	r.eventually("the split is held", func() bool { return len(held) > 0 })
+	// This is what a coordinator finds if its forerunner made the group, and an operator then moved it.
+	target := r.table("t").Moves[0].Target
+	r.check(r.session().Admin().CreateGroup(r.ctx, target.Group(), schema.GroupKind, client.Placement{Members: []uint64{2}}))
+	close(resume)
+	r.check(<-split)
+	if tablets := r.table("t").Tablets; len(tablets) != 2 || tablets[1].ID != target {
+		t.Fatalf("the tablets are %+v", tablets)
+	}
 }

@@ -106,7 +106,7 @@ func loseReply(t *testing.T, meanwhile func(*rig)) (swapped bool, err error) {
 }
 
 func TestAWriteWhoseTabletIsMergedAwayGetsItsFirstResult(t *testing.T) {
-	swapped, err := loseReply(t, func(r *rig) { r.check(r.db.AlterTable(r.ctx, addColumn("t", "later", "int"))) })
+	swapped, err := loseReply(t, func(r *rig) { r.check(r.db.AlterTable(r.ctx, addColumn("later", "int"))) })
 	if !swapped || err != nil {
 		t.Fatalf("got %v, %v", swapped, err)
 	}
@@ -121,13 +121,26 @@ func TestAWriteThatHasBeenForgottenHasAnUnknownOutcome(t *testing.T) {
 				t.Error(err)
 			}
 		})
+		ahead := uint64(time.Now().Add(30 * time.Second).UnixMicro())
 		for writer := range uint64(2 * tablet.KeptWriters) {
-			w := protocol.Write{Writer: writer, Sequence: uint64(time.Now().UnixMicro()), Version: 1, Key: "other"}
+			w := protocol.Write{Writer: writer, Sequence: ahead + writer, Version: 1, Key: "other"}
 			r.check(others.Send(r.ctx, w.Append(nil)))
 		}
 		r.check(others.Flush(r.ctx))
+		r.check(r.db.Put(r.ctx, "t", "new", nil)) // though its clock is behind what has been forgotten
 	})
 	if !errors.Is(err, client.ErrOutcomeUnknown) || !errors.Is(err, store.ErrForgotten) {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestAWriteInDoubtIsNotRepeatedInANewTableOfTheSameName(t *testing.T) {
+	_, err := loseReply(t, func(r *rig) {
+		r.check(r.db.DropTable(r.ctx, "t"))
+		r.create(counters("t", byHand))
+		r.check(r.db.Put(r.ctx, "t", "k", schema.Row{"n": schema.Int(1)}))
+	})
+	if !errors.Is(err, client.ErrOutcomeUnknown) {
 		t.Fatalf("got %v", err)
 	}
 }

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/examples/tablets/coordinator"
 	"github.com/lockstep/lockstep/examples/tablets/protocol"
 	"github.com/lockstep/lockstep/examples/tablets/schema"
@@ -50,8 +52,8 @@ func (r *rig) expectCodes(got, want map[string]int) {
 	}
 }
 
-func addColumn(table, name, typeName string) schema.Alteration {
-	return schema.Alteration{Table: table, Add: []schema.Column{{Name: name, Type: typeName}}}
+func addColumn(name, typeName string) schema.Alteration {
+	return schema.Alteration{Table: "t", Add: []schema.Column{{Name: name, Type: typeName}}}
 }
 
 func TestTheSameTableCreatedTwiceAtOnceIsOneTable(t *testing.T) {
@@ -84,12 +86,12 @@ func TestConcurrentSchemaChangesConflictOnlyIfTheyMust(t *testing.T) {
 			return db.Split(r.ctx, "t", "4")
 		}
 		name := fmt.Sprint("c", i)
-		if err := db.AlterTable(r.ctx, addColumn("t", name, "bool")); err != nil {
+		if err := db.AlterTable(r.ctx, addColumn(name, "bool")); err != nil {
 			return err
 		}
 		return db.Put(r.ctx, "t", fmt.Sprint(i), schema.Row{name: schema.Bool(true)})
 	}), map[string]int{"": 8})
-	r.expectCodes(r.race(4, func(_ int, db *store.DB) error { return db.AlterTable(r.ctx, addColumn("t", "one", "int")) }),
+	r.expectCodes(r.race(4, func(_ int, db *store.DB) error { return db.AlterTable(r.ctx, addColumn("one", "int")) }),
 		map[string]int{"": 1, schema.CodeExists: 3})
 	if table := r.table("t"); len(table.Columns) != 2+7+1 || table.Version != 1+7+1 {
 		t.Fatalf("the table is %+v", table)
@@ -103,7 +105,7 @@ func TestConcurrentSchemaChangesConflictOnlyIfTheyMust(t *testing.T) {
 			if i == round%2 {
 				return db.DropType(r.ctx, name)
 			}
-			return db.AlterTable(r.ctx, addColumn("t", name, name))
+			return db.AlterTable(r.ctx, addColumn(name, name))
 		})
 		if codes[""] != 1 || codes[schema.CodeInUse]+codes[schema.CodeNotFound] != 1 {
 			t.Fatalf("using a type while it is dropped gave %v", codes)
@@ -128,10 +130,10 @@ func TestClientsWithAStaleSchemaCatchUp(t *testing.T) {
 
 	r.check(r.db.AlterTable(r.ctx, schema.Alteration{Table: "t", Drop: []string{"pad"}}))
 	r.rejected(behind.Put(r.ctx, "t", "k", schema.Row{"pad": schema.Text("late")}), schema.CodeNotFound)
-	r.check(r.db.AlterTable(r.ctx, addColumn("t", "pad", "text")))
+	r.check(r.db.AlterTable(r.ctx, addColumn("pad", "text")))
 	expect(schema.Row{"n": schema.Int(1)})
 
-	r.check(r.db.AlterTable(r.ctx, addColumn("t", "size", "size")))
+	r.check(r.db.AlterTable(r.ctx, addColumn("size", "size")))
 	r.check(behind.Put(r.ctx, "t", "k", schema.Row{"size": schema.Text("small")}))
 	r.check(r.db.ExtendType(r.ctx, "size", "large"))
 	r.check(behind.Put(r.ctx, "t", "k", schema.Row{" Size": schema.Text("LARGE")}))
@@ -141,6 +143,8 @@ func TestClientsWithAStaleSchemaCatchUp(t *testing.T) {
 	r.create(counters("t", byHand))
 	expect(nil)
 	r.check(r.db.DropTable(r.ctx, "t"))
+	_, err = behind.Get(r.ctx, "t", "k")
+	r.rejected(err, schema.CodeNotFound)
 	r.rejected(behind.Put(r.ctx, "t", "k", nil), schema.CodeNotFound)
 	r.awaitGroups("no group is left", func(groups []client.GroupInfo) bool { return len(groups) == 0 })
 }
@@ -168,7 +172,7 @@ func TestAnAlterReachesATabletThatIsBeingMade(t *testing.T) {
 			split := make(chan error)
 			go func() { split <- r.db.Split(r.ctx, "t", "m") }()
 			r.eventually("the split is held", func() bool { return len(held) > 0 })
-			r.check(r.db.AlterTable(r.ctx, addColumn("t", "new", "int")))
+			r.check(r.db.AlterTable(r.ctx, addColumn("new", "int")))
 			close(resume)
 			r.check(<-split)
 
@@ -238,4 +242,23 @@ func TestTheCoordinatorLeavesOtherGroupsAlone(t *testing.T) {
 		r.check(err)
 		return len(groups) == 2 && groups[0].Name == "spare" && groups[1].Name == kept
 	})
+}
+
+func TestAStepThatKeepsFailingIsListedWithItsCause(t *testing.T) {
+	nodes := newNodes(t)
+	nodes.Options = []cluster.Option{cluster.WithLeaderTask(coordinator.Task())} // no member can run a tablet
+	nodes.Start(nodes.IDs()...)
+	r := connect(t, nodes.Addresses)
+	created := make(chan error, 1)
+	go func() {
+		_, err := r.db.CreateTable(r.ctx, counters("t", byHand))
+		created <- err
+	}()
+	r.eventually("the trouble is listed", func() bool {
+		listing, err := r.db.List(r.ctx)
+		r.check(err)
+		return len(listing.Tables) == 1 && strings.Contains(listing.Tables[0].Trouble, schema.GroupKind)
+	})
+	r.check(r.db.DropTable(r.ctx, "t"))
+	r.check(<-created)
 }

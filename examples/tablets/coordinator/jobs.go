@@ -71,7 +71,13 @@ func (co *coordinator) jobsOf(table *schema.Table, layout schema.Layout) map[str
 		jobs[fmt.Sprintf("move %d, %s", move.ID, move.Step)] = mover{co, table, layout, move}.step
 	}
 	for _, tablet := range table.Tablets {
-		jobs[fmt.Sprint("measure tablet ", tablet.ID)] = func(ctx context.Context) error { return co.measure(ctx, table.ID, tablet.ID) }
+		jobs[fmt.Sprint("measure tablet ", tablet.ID)] = func(ctx context.Context) error {
+			for ctx.Err() == nil { // it has no end at which to take a report of trouble back, so it makes none
+				_ = co.measure(ctx, table.ID, tablet.ID)
+				sleep(ctx, lastPause)
+			}
+			return nil
+		}
 	}
 	return jobs
 }
@@ -89,9 +95,13 @@ func (co *coordinator) persist(ctx context.Context, id jobID, run job) {
 				reported = trouble
 			}
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		sleep(ctx, pause)
+	}
+}
+
+func sleep(ctx context.Context, pause time.Duration) {
+	select {
+	case <-time.After(pause):
+	case <-ctx.Done():
 	}
 }

@@ -67,7 +67,7 @@ func (co *coordinator) broadcast(ctx context.Context, table *schema.Table, contr
 		}
 		all.Go(func() error {
 			_, err := co.tell(ctx, id, control)
-			if errors.Is(err, client.ErrNoGroup) { // it has been merged away, or its table never opened
+			if control.Action == protocol.Retire && errors.Is(err, client.ErrNoGroup) { // its table never opened
 				return nil
 			}
 			return err
@@ -76,8 +76,20 @@ func (co *coordinator) broadcast(ctx context.Context, table *schema.Table, contr
 	return all.Wait()
 }
 
+// createGroup makes sure that a tablet has its group. One from an earlier attempt will do, even if an operator has placed it since.
 func (co *coordinator) createGroup(ctx context.Context, table *schema.Table, id schema.TabletID) error {
-	return co.client.Admin().CreateGroup(ctx, id.Group(), schema.GroupKind, client.Placement{Replicas: table.Replicas})
+	admin := co.client.Admin()
+	refusal := admin.CreateGroup(ctx, id.Group(), schema.GroupKind, client.Placement{Replicas: table.Replicas})
+	if refusal == nil {
+		return nil
+	}
+	groups, err := admin.Groups(ctx)
+	for _, group := range groups {
+		if group.Name == id.Group() && group.Kind == schema.GroupKind {
+			return nil
+		}
+	}
+	return errors.Join(refusal, err)
 }
 
 // reread returns a table as it is now.

@@ -48,6 +48,7 @@ type write struct {
 	writer *writer
 	// inDoubt means that an attempt went unanswered. From then on only the tablet's memory can settle the outcome.
 	inDoubt bool
+	table   uint64 // the ID of the last attempt's
 	outcome protocol.Outcome
 	// shortfall is the ErrCommitted that came with the outcome, if any.
 	shortfall error
@@ -74,6 +75,10 @@ func (db *DB) write(ctx context.Context, table string, w *write) (answered bool,
 }
 
 func (db *DB) send(ctx context.Context, v *view, tablet *client.Client, w *write) (err error) {
+	if w.inDoubt && v.ID != w.table { // the memory of it has gone with the table
+		return service.Errorf(schema.CodeNotFound, "table %s was dropped, and another took its name", v.Name)
+	}
+	w.table = v.ID
 	msg := protocol.Write{Version: v.Version, Key: w.key, Conditional: w.conditional}
 	if msg.Old, err = encode(v, w.old); err != nil {
 		return err

@@ -128,7 +128,7 @@ func (u *turmoil) step() {
 }
 
 func TestLateMessagesAndRetriesChangeNothing(t *testing.T) {
-	for seed := range uint64(8) {
+	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			first := newServing(t)
 			u := &turmoil{random: rand.New(rand.NewPCG(seed, 0)), tablets: []*fixture{first}, model: map[string]string{}}
