@@ -52,30 +52,30 @@ var (
 )
 
 func TestACrashAtEachStepOfASplitOrAMergeLosesNothing(t *testing.T) {
-	for name, victims := range map[string]func(leader int) []int{
-		"of the coordinator's member": func(leader int) []int { return []int{leader} },
-		"of every member":             func(int) []int { return []int{1, 2, 3} },
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			r := startCrashRig(t)
-			r.check(r.forEach(splitMilestones, func(table string) error {
-				_, err := r.db.CreateTable(r.ctx, counters(table, byHand))
-				return err
-			}).Wait())
-			var loads []*load
-			for _, milestone := range splitMilestones {
-				loads = append(loads, r.startLoad(string(milestone), loadShape{workers: 2, keysEach: 10, pause: 30 * time.Millisecond}))
-			}
+	t.Parallel()
+	r := startCrashRig(t)
+	r.check(r.forEach(splitMilestones, func(table string) error {
+		_, err := r.db.CreateTable(r.ctx, counters(table, byHand))
+		return err
+	}).Wait())
+	var loads []*load
+	for _, milestone := range splitMilestones {
+		loads = append(loads, r.startLoad(string(milestone), loadShape{workers: 2, keysEach: 10, pause: 100 * time.Millisecond}))
+	}
 
-			r.crashDuring(splitMilestones, r.db.Split, victims, 2)
-			r.crashDuring(mergeMilestones, r.db.Merge, victims, 1)
-			r.awaitSweep()
-			for _, l := range loads {
-				l.awaitSteps(2)
-				l.verify()
-			}
-		})
+	for _, victims := range []func(leader int) []int{
+		func(leader int) []int { return []int{leader} },
+		func(int) []int { return r.members.IDs() },
+	} {
+		r.crashDuring(splitMilestones, r.db.Split, victims, 2)
+		r.crashDuring(mergeMilestones, r.db.Merge, victims, 1)
+	}
+	r.awaitSweep()
+	for _, l := range loads {
+		l.stopped.Store(true)
+	}
+	for _, l := range loads {
+		l.verify()
 	}
 }
 

@@ -47,7 +47,7 @@ func (r *rig) startLoad(table string, shape loadShape) *load {
 			return l.step(random.IntN(10), model, key, schema.Row{"n": schema.Int(l.steps.Add(1)), "pad": schema.Text(strings.Repeat("x", shape.padding))})
 		})
 	}
-	l.repeat(10*shape.pause+10*time.Millisecond, func() error {
+	l.repeat(2*shape.pause+10*time.Millisecond, func() error {
 		_, err := l.scan()
 		return err
 	})

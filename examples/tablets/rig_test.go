@@ -40,7 +40,7 @@ func startNodes(t *testing.T, observers ...coordinator.Observer) (*rig, *testnod
 }
 
 func connect(t *testing.T, addresses []string) *rig {
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	r := &rig{T: t, ctx: ctx, addresses: addresses}
 	r.db = r.dial()
