@@ -54,7 +54,7 @@ var (
 func TestACrashAtEachStepOfASplitOrAMergeLosesNothing(t *testing.T) {
 	t.Parallel()
 	r := startCrashRig(t)
-	r.check(r.forEach(splitMilestones, func(table string) error {
+	r.check(r.forEach(func(table string) error {
 		_, err := r.db.CreateTable(r.ctx, counters(table, byHand))
 		return err
 	}).Wait())
@@ -94,9 +94,10 @@ func startCrashRig(t *testing.T) crashRig {
 	return r
 }
 
-func (crashRig) forEach(milestones []coordinator.Milestone, do func(table string) error) *errgroup.Group {
+// forEach begins something for every table.
+func (crashRig) forEach(do func(table string) error) *errgroup.Group {
 	var all errgroup.Group
-	for _, milestone := range milestones {
+	for _, milestone := range splitMilestones {
 		all.Go(func() error { return do(string(milestone)) })
 	}
 	return &all
@@ -107,7 +108,7 @@ func (r crashRig) crashDuring(milestones []coordinator.Milestone, move func(cont
 	for _, milestone := range milestones {
 		r.check(os.WriteFile(filepath.Join(r.holds, string(milestone)), nil, 0o600))
 	}
-	moves := r.forEach(milestones, func(table string) error {
+	moves := r.forEach(func(table string) error {
 		if err := move(r.ctx, table, "0005"); err != nil {
 			return fmt.Errorf("table %s: %w", table, err)
 		}
@@ -123,7 +124,7 @@ func (r crashRig) crashDuring(milestones []coordinator.Milestone, move func(cont
 	r.members.Kill(victims(leader)...)
 	r.check(r.members.Start(victims(leader)...))
 	r.check(moves.Wait())
-	for _, milestone := range milestones {
+	for _, milestone := range splitMilestones {
 		if table := r.table(string(milestone)); len(table.Tablets) != tablets || len(table.Moves) > 0 {
 			r.Fatalf("after a crash the table is %+v", table)
 		}
