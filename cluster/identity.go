@@ -11,7 +11,6 @@ import (
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/raft"
-	"github.com/lockstep/lockstep/internal/replay"
 )
 
 const (
@@ -80,23 +79,6 @@ func (n *Node) heard(other membership.Candidate) {
 	}
 }
 
-// loadBackup turns a backup that waits in the directory into the state that its log will begin from.
-func (n *Node) loadBackup(ctx context.Context) error {
-	path := n.dir.WaitingBackup()
-	if path == "" {
-		return nil
-	}
-	state, checksum, err := replay.Backup(ctx, path, n.rebuildConfig(n.kinds[0], catalog.DefaultName, n.log))
-	if err == nil {
-		err = raft.WriteOrigin(n.dir.RaftDir(), catalog.DefaultID, state.Capture().Write)
-	}
-	if err != nil {
-		return fmt.Errorf("cannot restore the backup: %w", err)
-	}
-	n.log.Info().Uint64("position", state.Position()).Msg("loaded the backup")
-	return n.dir.Restored(checksum)
-}
-
 // join waits until the node's empty directory can found a cluster or join one, and does.
 func (n *Node) join(ctx context.Context) error {
 	if len(n.config.Members) == 1 { // it has nobody to ask, so a cluster that it founded and that grew must call
@@ -153,7 +135,7 @@ func (n *Node) resume(ctx context.Context) error {
 func (n *Node) othersSuffice(ctx context.Context) bool {
 	voters, _ := n.peers.Voters()
 	for deadline := time.Now().Add(damagePatience); voters > 1 && ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(joinCheckInterval) {
-		if n.canDoWithout(catalog.DefaultName, n.roster().Members) && !slices.ContainsFunc(n.catalog.Load().Groups, func(spec catalog.Group) bool {
+		if n.canDoWithout(catalog.DefaultName, n.roster().Members) && !slices.ContainsFunc(n.share(ctx, nil, false).Groups, func(spec catalog.Group) bool {
 			return !n.canDoWithout(spec.Name, seats(n.roster(), &spec))
 		}) {
 			return true
