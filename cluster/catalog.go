@@ -112,7 +112,7 @@ func (n *Node) activeVersion(kind string) (version uint32) {
 		if g := m.group(spec.ID); g != nil {
 			version = max(version, g.replica.Progress().Version)
 		}
-		for _, seat := range seats(n.roster(), &spec) {
+		for _, seat := range seats(&spec) {
 			if report, known := n.reportOf(spec.Name, seat); known {
 				version = max(version, report.Version)
 			}

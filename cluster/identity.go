@@ -136,7 +136,7 @@ func (n *Node) othersSuffice(ctx context.Context) bool {
 	voters, _ := n.peers.Voters()
 	for deadline := time.Now().Add(damagePatience); voters > 1 && ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(joinCheckInterval) {
 		if n.canDoWithout(catalog.DefaultName, n.roster().Members) && !slices.ContainsFunc(n.share(ctx, nil, false).Groups, func(spec catalog.Group) bool {
-			return !n.canDoWithout(spec.Name, seats(n.roster(), &spec))
+			return !n.canDoWithout(spec.Name, seats(&spec))
 		}) {
 			return true
 		}

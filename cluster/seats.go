@@ -3,7 +3,6 @@ package cluster
 import (
 	"iter"
 	"math"
-	"slices"
 
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/membership"
@@ -18,13 +17,17 @@ func (g *group) placement() *catalog.Group {
 	return nil
 }
 
-// seats lists a group's replicas as the roster does the default group's. Replica, Voter and Leaving are the seat's.
-func seats(roster *membership.Roster, spec *catalog.Group) (all []membership.Member) {
+// seats lists a group's replicas as the roster does the default group's.
+func seats(spec *catalog.Group) []membership.Member {
+	all := make([]membership.Member, 0, len(spec.Seats))
 	for _, seat := range spec.Seats {
-		listed, _ := roster.ByReplica(catalog.Host(seat.Replica))
-		all = append(all, membership.Member{ID: seat.Member, Address: listed.Address, Replica: seat.Replica, Voter: seat.Voter, Leaving: seat.Leaving})
+		all = append(all, asMember(seat))
 	}
 	return all
+}
+
+func asMember(seat catalog.Seat) membership.Member {
+	return membership.Member{ID: seat.Member, Replica: seat.Replica, Voter: seat.Voter, Leaving: seat.Leaving}
 }
 
 // seats is read-only.
@@ -32,16 +35,20 @@ func (g *group) seats() []membership.Member {
 	if g.isDefault() {
 		return g.node.roster().Members
 	} else if spec := g.placement(); spec != nil {
-		return seats(g.node.roster(), spec)
+		return seats(spec)
 	}
 	return nil
 }
 
 // seatOf is zero for a replica that has none.
 func (g *group) seatOf(replicaID uint64) membership.Member {
-	all := g.seats()
-	if i := slices.IndexFunc(all, func(seat membership.Member) bool { return seat.Replica == replicaID && replicaID != 0 }); i >= 0 {
-		return all[i]
+	if g.isDefault() {
+		listed, _ := g.node.roster().ByReplica(replicaID)
+		return listed
+	} else if spec := g.placement(); spec != nil {
+		if seat, _ := spec.SeatOn(catalog.Host(replicaID)); seat.Replica == replicaID {
+			return asMember(seat)
+		}
 	}
 	return membership.Member{}
 }
@@ -125,7 +132,7 @@ func (n *Node) leaderOf(m *member, spec *catalog.Group) (leader uint64) {
 		}
 	}
 	var latest uint64
-	for _, seat := range seats(n.roster(), spec) {
+	for _, seat := range seats(spec) {
 		if report, known := n.reportOf(spec.Name, seat); known && report.reachable && report.Leader == seat.ID && report.Term > latest {
 			leader, latest = seat.ID, report.Term
 		}

@@ -144,7 +144,7 @@ func (n *Node) knownStatus(self peers.Status, spec *catalog.Group) admin.Cluster
 	cluster := admin.Cluster{ClusterID: self.ClusterID, Answering: self.Member, Leader: self.Leader}
 	listing := cmp.Or(self.Roster, membership.Unfounded(n.config.Members)).Members
 	if spec != nil {
-		listing, cluster.Group, cluster.Leader = seats(self.Roster, spec), spec.Name, n.leaderOf(n.member.Load(), spec)
+		listing, cluster.Group, cluster.Leader = seats(spec), spec.Name, n.leaderOf(n.member.Load(), spec)
 		slices.SortFunc(listing, func(a, b membership.Member) int { return cmp.Compare(a.ID, b.ID) })
 	}
 	var furthest uint64

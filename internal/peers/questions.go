@@ -46,13 +46,15 @@ func (s *Set) All() iter.Seq2[membership.Member, *Report] {
 	}
 }
 
-// Report returns the last of whoever answers for a member. It is empty if nobody has.
+// Report returns the last of whoever answers for a member. It is empty if nobody has, and read-only.
 func (s *Set) Report(id uint64) *Report {
 	if p := s.view.Load().peer(id); p != nil {
 		return p.report.Load()
 	}
-	return &Report{}
+	return silence
 }
+
+var silence = &Report{}
 
 // Address is where a member was last found, or else where it should be.
 func (s *Set) Address(id uint64) string {
