@@ -202,6 +202,43 @@ func TestARestoredClusterHasEveryGroupOnFewerOrMoreMembersAndPassesThemOn(t *tes
 	})
 }
 
+// The restored states are in no log, so a new replica cannot get them by replaying one.
+func TestAWipedMemberOfARestoredClusterGetsEveryGroupBack(t *testing.T) {
+	t.Parallel()
+	c := testnodes.Run(t, 1, cluster.Config{})
+	root := c.Dial()
+	root.Do("add 1")
+	root.Create("idle").Do("add 2")
+	root.Create("busy").Do("add 3")
+	path := backUp(t, c, 1)
+	equal(t, root.Close(), nil)
+	c.Stop(1)
+
+	c = restored(t, path, 3)
+	c.Start(c.IDs()...)
+	root = c.Dial()
+	root.In("busy").Do("add 10")
+	want := map[string]int{client.DefaultGroup: 1, "idle": 2, "busy": 13}
+	root.AwaitGroups("they run", anyGroup)
+	for _, id := range c.IDs() { // in the end no replica has read the backup itself
+		before := c.Listed(id).Replica
+		c.Stop(id)
+		c.Wipe(id)
+		c.Start(id)
+		c.AwaitVoters(id)
+		for name, total := range want {
+			c.Eventually(fmt.Sprintf("member %d has the state of %s", id, name), func() bool {
+				answer, _ := root.In(name).Query(c.Ctx, []byte("total"), client.StaleAt(c.Addresses[id-1]))
+				return string(answer) == strconv.Itoa(total)
+			})
+		}
+		root.AwaitGroups("the new replicas vote", func(g client.GroupInfo) bool { return len(g.Voters) == 3 })
+		equal(t, c.Listed(id).Replica != before, true)
+	}
+	equal(t, fmt.Sprint(totalsIn(t, backUp(t, c, 1))), fmt.Sprint(want))
+	equal(t, strings.Contains(c.Log(), "DIVERGENCE"), false)
+}
+
 func TestAGroupWithoutALeaderFailsABackupByName(t *testing.T) {
 	t.Parallel()
 	c := testnodes.Run(t, 3, cluster.Config{})
