@@ -262,3 +262,29 @@ func TestAStepThatKeepsFailingIsListedWithItsCause(t *testing.T) {
 	r.check(r.db.DropTable(r.ctx, "t"))
 	r.check(<-created)
 }
+
+func TestAStepThatKeepsFailingIsListedAgainAfterAnotherSucceeds(t *testing.T) {
+	observer, held, resume := holdAt(coordinator.Begun)
+	r, _ := startNodes(t, func(ctx context.Context, table string, move schema.Move, reached coordinator.Milestone) {
+		if len(held) == 0 { // every attempt begins again
+			observer(ctx, table, move, reached)
+		}
+	})
+	r.create(counters("t", byHand))
+	split := make(chan error, 1)
+	go func() { split <- r.db.Split(r.ctx, "t", "m") }()
+	r.eventually("the split is held", func() bool { return len(held) > 0 })
+	taken := r.table("t").Moves[0].Target.Group()
+	r.check(r.session().Admin().CreateGroup(r.ctx, taken, "", client.Placement{}))
+	close(resume)
+	listed := func() bool { return strings.Contains(r.table("t").Trouble, taken) }
+	r.eventually("the trouble is listed", listed)
+	r.check(r.db.AlterTable(r.ctx, addColumn("new", "int")))
+	r.eventually("the trouble is listed again", listed)
+
+	r.check(r.session().Admin().DropGroup(r.ctx, taken))
+	r.check(<-split)
+	if trouble := r.table("t").Trouble; trouble != "" {
+		t.Fatalf("the split is over, and the table lists %q", trouble)
+	}
+}

@@ -16,8 +16,8 @@ const (
 
 // jobID names something that the catalog wants done. The job runs until it succeeds or is no longer wanted.
 type jobID struct {
-	table uint64
-	what  string
+	table      uint64
+	name, what string // name is the table's
 }
 
 type job func(context.Context) error
@@ -28,7 +28,7 @@ func (co *coordinator) reconcile(ctx context.Context) {
 	for i := range co.listing.Tables {
 		table := &co.listing.Tables[i]
 		for what, run := range co.jobsOf(table, co.listing.Layout(table)) {
-			wanted[jobID{table.ID, what}] = run
+			wanted[jobID{table.ID, table.Name, what}] = run
 		}
 		for _, id := range table.AllTablets() {
 			tablets[id] = true
@@ -90,13 +90,19 @@ func (co *coordinator) persist(ctx context.Context, id jobID, run job) {
 		if err == nil || ctx.Err() != nil {
 			return
 		}
-		if trouble := fmt.Sprintf("%s: %v", id.what, err); pause == lastPause && trouble != reported {
+		if trouble := fmt.Sprintf("%s: %v", id.what, err); pause == lastPause && (trouble != reported || co.cleared(ctx, id)) {
 			if co.report(ctx, schema.Report{Table: id.table, Trouble: &trouble}) == nil {
 				reported = trouble
 			}
 		}
 		sleep(ctx, pause)
 	}
+}
+
+// cleared reports whether a job's table lists no trouble, as after any other job's progress.
+func (co *coordinator) cleared(ctx context.Context, id jobID) bool {
+	listing, err := co.list(ctx, id.name)
+	return err == nil && listing.Tables[0].Trouble == ""
 }
 
 func sleep(ctx context.Context, pause time.Duration) {
