@@ -105,4 +105,7 @@ func (o *output) warnOfSurvivor(prefix string, s *backupfile.Survivor) {
 	if s.Fenced {
 		o.note("warning: %smember %d was fenced, so its state may not be the one that clients saw: prefer another survivor, or a backup", prefix, s.Member)
 	}
+	for _, unread := range s.Unread {
+		o.note("warning: %s%s, so any acknowledged writes that only it has are lost: add another survivor, if one is left", prefix, unread)
+	}
 }

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
+	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/internal/testnodes"
 )
@@ -42,4 +45,30 @@ func TestRecoverTakesEachGroupFromItsBestSurvivorAndNamesThoseThatAreMissing(t *
 	r.check(root.Close())
 	recovery.Stop(1)
 	r.launch("recover", first, "--also", fresh, "--dry-run").ends(1, `name survivors of one cluster`)
+}
+
+func TestRecoverWarnsOfAReplicaThatItCannotRead(t *testing.T) {
+	t.Parallel()
+	old := testnodes.Run(t, 3, cluster.Config{})
+	root := old.Dial()
+	shared := root.Create("shared")
+	shared.Do("add 1")
+	old.Eventually("member 1 has the group", func() bool {
+		total, _ := shared.Query(old.Ctx, []byte("total"), client.StaleAt(old.Addresses[0]))
+		return string(total) == "1"
+	})
+	old.Stop(1)
+	shared.Do("add 10")
+	testnodes.Equal(t, root.Close(), nil)
+	old.Stop(2, 3)
+
+	r, behind, damaged := newRig(t, 1), old.Configs[0].Dir, old.Configs[1].Dir
+	r.check(filepath.WalkDir(damaged, func(path string, _ os.DirEntry, err error) error {
+		if filepath.Ext(path) == ".gbsnap" {
+			return os.Remove(path)
+		}
+		return err
+	}))
+	r.launch("recover", behind, "--also", damaged, "--dry-run").ends(0, `^Group shared: member 1 has`,
+		`warning: member 2's replica cannot be read`, `warning: group shared: member 2's replica cannot be read.*\.gbsnap`)
 }

@@ -29,6 +29,8 @@ type Survivor struct {
 	Last      uint64 `json:"last"`
 	// LastTerm is that of the last entry. The best survivor has the highest, and then the highest Last.
 	LastTerm uint64 `json:"lastTerm"`
+	// Unread says which other survivors' replicas are damaged, and how. Their logs may have been better.
+	Unread []string `json:"unread,omitempty"`
 
 	source *replay.Source
 }
@@ -188,7 +190,7 @@ func (s *Survivors) choose(spec catalog.Group) {
 
 // best returns nil, and why, if no survivor has the group.
 func (s *Survivors) best(group catalog.Outline, votes func(store *replay.Store, replica uint64) bool) (best *Survivor, lack string) {
-	var lacks []string
+	var lacks, unread []string
 	for _, store := range s.stores {
 		at := slices.IndexFunc(store.Groups, func(source *replay.Source) bool { return source.Group.ID == group.ID })
 		if at < 0 {
@@ -198,6 +200,9 @@ func (s *Survivors) best(group catalog.Outline, votes func(store *replay.Store, 
 		source := store.Groups[at]
 		if source.Lack != nil {
 			lacks = append(lacks, source.Lack.Error())
+			if !errors.Is(source.Lack, replay.ErrNoReplica) {
+				unread = append(unread, fmt.Sprintf("member %d's replica cannot be read (%v)", store.Member.Member, source.Lack))
+			}
 			continue
 		}
 		r := source.Replica
@@ -209,6 +214,9 @@ func (s *Survivors) best(group catalog.Outline, votes func(store *replay.Store, 
 		if best == nil || found.outranks(best) {
 			best = found
 		}
+	}
+	if best != nil {
+		best.Unread = unread
 	}
 	return best, strings.Join(lacks, "; ")
 }
