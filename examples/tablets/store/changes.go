@@ -32,7 +32,8 @@ func (db *DB) CreateTable(ctx context.Context, def schema.Definition) (created b
 	return db.change(ctx, schema.Command{CreateTable: &def})
 }
 
-// AlterTable changes a table, and returns once no tablet serves a request under the old schema.
+// AlterTable changes a table, and returns once no tablet serves a request under the old schema,
+// other than a [Stale] read from a replica that is behind.
 func (db *DB) AlterTable(ctx context.Context, change schema.Alteration) error {
 	_, err := db.change(ctx, schema.Command{AlterTable: &change})
 	return err
