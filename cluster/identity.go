@@ -121,7 +121,9 @@ func (n *Node) resume(ctx context.Context) error {
 	if !raft.IsDamage(damage) {
 		return damage
 	}
-	if !n.othersSuffice(ctx) {
+	if needy := n.awaitSpared(ctx); needy != "" && needy != catalog.DefaultName {
+		return fmt.Errorf("%w: it cannot heal, as the group %s has no majority without it: start that group's other members, drop the group, or put this member's own files back unchanged", damage, needy)
+	} else if needy != "" {
 		return fmt.Errorf("%w: start a majority of the other members, and then this one, which will heal from them; or put its own files back unchanged", damage)
 	}
 	return n.changeIdentity(func() error {
@@ -131,17 +133,22 @@ func (n *Node) resume(ctx context.Context) error {
 	})
 }
 
-// othersSuffice reports whether, in each of this member's groups, the other voters are a majority, and one of them is sound.
-func (n *Node) othersSuffice(ctx context.Context) bool {
+// awaitSpared waits a while until, in each of this member's groups, the other voters are a majority,
+// and one of them is sound. It returns a group in which they are not, or else "".
+func (n *Node) awaitSpared(ctx context.Context) (needy string) {
 	voters, _ := n.peers.Voters()
+	needy = catalog.DefaultName
 	for deadline := time.Now().Add(damagePatience); voters > 1 && ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(joinCheckInterval) {
-		if n.canDoWithout(catalog.DefaultName, n.roster().Members) && !slices.ContainsFunc(n.share(ctx, nil, false).Groups, func(spec catalog.Group) bool {
-			return !n.canDoWithout(spec.Name, seats(&spec))
-		}) {
-			return true
+		if needy = catalog.DefaultName; n.canDoWithout(needy, n.roster().Members) {
+			groups := n.share(ctx, nil, false).Groups // its own may have moved or gone since it stored them
+			at := slices.IndexFunc(groups, func(spec catalog.Group) bool { return !n.canDoWithout(spec.Name, seats(&spec)) })
+			if at < 0 {
+				return ""
+			}
+			needy = groups[at].Name
 		}
 	}
-	return false
+	return needy
 }
 
 func (n *Node) canDoWithout(name string, seats []membership.Member) bool {

@@ -100,6 +100,7 @@ func TestAMemberWithADamagedGroupHealsOnlyIfEachOfItsGroupsCanDoWithoutIt(t *tes
 	equal(t, errors.Join(err, os.Remove(files[0])), nil)
 	_, err = c.TryStart(3)
 	refused(t, err, "group shared: ")
+	refused(t, err, "the group alone has no majority without it")
 
 	equal(t, os.WriteFile(files[0], sound, 0o600), nil)
 	c.Start(3)
