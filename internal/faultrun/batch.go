@@ -2,6 +2,7 @@ package faultrun
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -34,14 +35,15 @@ func RunRange(ctx context.Context, first, last uint64, parallel int, options Opt
 
 // Summary adds up results. The zero value is empty.
 type Summary struct {
-	// Only is the runs' [Options.Only].
-	Only []string
+	// Options are those of the runs.
+	Options Options
 
 	Passed int
 	Failed []uint64
 
 	struck   map[string]int
 	answered int
+	reshapes Reshapes
 	slowest  Result
 }
 
@@ -58,6 +60,7 @@ func (s *Summary) Add(r Result) {
 	for name, count := range r.Struck {
 		s.struck[name] += count
 	}
+	s.reshapes = Reshapes{s.reshapes.Splits + r.Reshapes.Splits, s.reshapes.Merges + r.Reshapes.Merges, s.reshapes.Moves + r.Reshapes.Moves}
 	if s.answered += r.Answered; r.Recovery > s.slowest.Recovery {
 		s.slowest = r
 	}
@@ -66,9 +69,12 @@ func (s *Summary) Add(r Result) {
 // Print lists each selected fault, with how often it struck, and then the totals.
 func (s *Summary) Print(out io.Writer) {
 	effects := slices.DeleteFunc(slices.Sorted(maps.Keys(s.struck)), func(name string) bool { return !strings.HasPrefix(name, effectPrefix) })
-	selected := slices.DeleteFunc(FaultNames(), func(name string) bool { return len(s.Only) > 0 && !slices.Contains(s.Only, name) })
+	selected := slices.DeleteFunc(FaultNames(), func(name string) bool { return len(s.Options.Only) > 0 && !slices.Contains(s.Options.Only, name) })
 	for _, name := range slices.Concat(selected, effects) {
 		fmt.Fprintf(out, "%8d  %s\n", s.struck[name], name)
+	}
+	if s.Options.Tablets {
+		fmt.Fprintf(out, "the faults met %v\n", s.reshapes)
 	}
 	fmt.Fprint(out, counted(s.answered, "request was", "requests were"), " answered")
 	if s.slowest.Recovery > 0 {
@@ -79,6 +85,17 @@ func (s *Summary) Print(out io.Writer) {
 		fmt.Fprint(out, " ", slices.Sorted(slices.Values(s.Failed)))
 	}
 	fmt.Fprintln(out)
+}
+
+// Failure is nil if every run passed and, with tablets, the runs together put each kind of change to the test.
+func (s *Summary) Failure() error {
+	switch r := s.reshapes; {
+	case len(s.Failed) > 0:
+		return errors.New("not every run passed")
+	case s.Options.Tablets && min(r.Splits, r.Merges, r.Moves) == 0:
+		return fmt.Errorf("the faults met only %v, which shows too little: run more seeds, or a longer storm", r)
+	}
+	return nil
 }
 
 func counted(n int, one, many string) string {

@@ -20,7 +20,7 @@ func (s *strike) destroy(do func(*node) bool) {
 	defer s.destroying.Unlock()
 	ctx, cancel := context.WithTimeout(s.ctx, 500*time.Millisecond)
 	defer cancel()
-	if _, err := s.awaitSettled(ctx); err == nil {
+	if s.awaitRedundant(ctx) == nil {
 		n := s.victim()
 		s.announce("%v", n)
 		s.countIf(do(n))

@@ -27,6 +27,9 @@ func (s *strike) snapshotAt(nodes []*node) int64 {
 	var taken atomic.Int64
 	var asking sync.WaitGroup
 	for _, n := range nodes {
+		if s.tablets {
+			asking.Go(func() { s.snapshotGroups(ctx, n) })
+		}
 		asking.Go(func() {
 			if _, err := admin.Snapshot.Call(ctx, s.rpc, n.direct, admin.Target{}); err == nil {
 				taken.Add(1)
@@ -35,6 +38,17 @@ func (s *strike) snapshotAt(nodes []*node) int64 {
 	}
 	asking.Wait()
 	return taken.Load()
+}
+
+func (s *strike) snapshotGroups(ctx context.Context, n *node) {
+	status, _ := s.statusOf(ctx, n) // a member that is down has none
+	var asking sync.WaitGroup
+	for name := range status.Groups {
+		asking.Go(func() {
+			_, _ = manage.With(admin.Snapshot, manage.GroupQuery, name).Call(ctx, s.rpc, n.direct, admin.Target{})
+		})
+	}
+	asking.Wait()
 }
 
 func (s *strike) snapshot() {

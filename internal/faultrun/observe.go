@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/rpc"
@@ -35,12 +36,7 @@ func (w *world) look(ctx context.Context, timeout time.Duration) view {
 	v := view{}
 	for _, n := range w.members() {
 		asking.Go(func() {
-			body, err := w.rpc.Send(ctx, http.MethodGet, n.direct, peers.StatusPath, nil)
-			if err != nil {
-				return
-			}
-			var status peers.Status
-			if errors.Join(json.NewDecoder(body).Decode(&status), body.Close()) == nil {
+			if status, err := w.statusOf(ctx, n); err == nil {
 				mu.Lock()
 				defer mu.Unlock()
 				v[n] = status
@@ -52,6 +48,14 @@ func (w *world) look(ctx context.Context, timeout time.Duration) view {
 		w.retireUnlisted(roster)
 	}
 	return v
+}
+
+func (w *world) statusOf(ctx context.Context, n *node) (status peers.Status, err error) {
+	body, err := w.rpc.Send(ctx, http.MethodGet, n.direct, peers.StatusPath, nil)
+	if err == nil {
+		err = errors.Join(json.NewDecoder(body).Decode(&status), body.Close())
+	}
+	return status, err
 }
 
 // leader is the member that claims the highest term, or nil.
@@ -118,23 +122,14 @@ func (w *world) awaitSettled(ctx context.Context) (v view, err error) {
 	return v, err
 }
 
-// compare waits until the cluster has settled, and returns each member's hash of its state.
-func (w *world) compare(ctx context.Context) (verified []admin.Verification, err error) {
-	err = poll(ctx, func() error {
-		v, err := w.awaitSettled(ctx)
-		if err != nil {
-			return err
-		}
-		if verified, err = admin.Verify.Call(ctx, w.rpc, v.leader().direct, rpc.None{}); err != nil {
-			return fmt.Errorf("the members cannot be compared: %w", err)
-		}
-		if i := slices.IndexFunc(verified, func(one admin.Verification) bool { return one.Error != "" }); i >= 0 {
-			return fmt.Errorf("member %d cannot be compared: %s", verified[i].Member, verified[i].Error)
-		}
-		return nil
-	})
+// compare returns each replica's hash of its state, in a group or, with no name, in the default one. v is settled.
+func (w *world) compare(ctx context.Context, v view, group string) ([]admin.Verification, error) {
+	verified, err := manage.With(admin.Verify, manage.GroupQuery, group).Call(ctx, w.rpc, v.leader().direct, rpc.None{})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the members cannot be compared: %w", err)
+	}
+	if i := slices.IndexFunc(verified, func(one admin.Verification) bool { return one.Error != "" }); i >= 0 {
+		return nil, fmt.Errorf("member %d cannot be compared: %s", verified[i].Member, verified[i].Error)
 	}
 	return verified, nil
 }

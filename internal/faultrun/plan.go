@@ -25,6 +25,7 @@ type settings struct {
 	snapshotAfter   int64
 	diskLatency     time.Duration
 	style           ledger.Style
+	tablets         bool
 }
 
 // step is a calm, and then a fault that lasts for length.
@@ -44,6 +45,9 @@ func newPlan(seed uint64, options Options) (plan, error) {
 		diskLatency:     pick(r, time.Millisecond/10, time.Millisecond/2, 2*time.Millisecond),
 		style:           ledger.Style{Ballast: pick(r, 0, 0, 0, 0, 0, 0, 0, 9<<18), Freezes: r.IntN(2) == 0},
 	}}
+	if options.Tablets { // groups need members to move to; this draws nothing, so the faults stay the same
+		p.settings.tablets, p.settings.founders, p.settings.style = true, 4+int(seed%2), ledger.Style{}
+	}
 	chosen, err := choose(r, options.Only)
 	if err != nil {
 		return p, err

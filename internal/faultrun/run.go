@@ -18,7 +18,6 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/faultrun/check"
-	"github.com/lockstep/lockstep/internal/faultrun/workload"
 )
 
 const startTimeout = 30 * time.Second
@@ -31,6 +30,8 @@ type Options struct {
 	Storm time.Duration
 	// Only, if it has any, limits the faults to those with these names.
 	Only []string
+	// Tablets runs the tablet store in place of the ledger.
+	Tablets bool
 }
 
 // Result is how a run went.
@@ -44,6 +45,7 @@ type Result struct {
 	// Struck counts the faults that took effect, by name.
 	Struck   map[string]int
 	Answered int
+	Reshapes Reshapes
 	Recovery time.Duration
 	// Lag is the share of the run for which the runner waited for a processor. It excuses nothing.
 	Lag float64
@@ -76,10 +78,8 @@ func Run(ctx context.Context, seed uint64, options Options) (result Result) {
 	result.Err = errors.Join(w.play(ctx, plan, history), w.close(history), ctx.Err())
 	result.Lag = lag()
 	result.Struck, result.Recovery = w.diary.counts(), max(history.Ended-history.Healed, 0)
-	for _, op := range history.Operations {
-		if op.Outcome == check.Answered {
-			result.Answered++
-		}
+	if result.Answered = history.Answered(); history.Table != nil {
+		result.Reshapes = reshapesIn(history)
 	}
 	if ctx.Err() == nil {
 		result.Violations = check.All(history)
@@ -101,7 +101,7 @@ func (w *world) play(ctx context.Context, p plan, history *check.History) error 
 	if err := w.found(starting); err != nil {
 		return err
 	}
-	load, err := workload.Start(starting, p.settings.seed, w.addresses, history)
+	load, err := w.startSubject(starting, history)
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (w *world) play(ctx context.Context, p plan, history *check.History) error 
 	defer cancel()
 	if err = load.Finish(recovering); err == nil {
 		history.Ended = time.Since(history.Began)
-		history.Verified, err = w.compare(recovering)
+		err = load.settle(recovering, history)
 	}
 	if err != nil {
 		history.Stuck = append(history.Stuck, err.Error())

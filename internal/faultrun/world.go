@@ -127,7 +127,7 @@ func (w *world) start(n *node, known []*node) (err error) {
 	for _, other := range known {
 		config.Members[other.id] = other.address
 	}
-	setup := member.Setup{Node: config, Style: w.style, Seed: w.seed<<16 + n.id<<8}
+	setup := member.Setup{Node: config, Style: w.style, Tablets: w.tablets, Seed: w.seed<<16 + n.id<<8}
 	n.Member, err = member.Start(setup, member.Conditions{Disk: simdisk.Conditions{Latency: w.diskLatency}}, func(effect string) {
 		w.diary.note("  member %d: %s", n.id, effect)
 		w.diary.count(effectPrefix + effect)

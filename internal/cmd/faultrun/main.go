@@ -28,6 +28,7 @@ var (
 	only     = flag.String("faults", "", "only these, with commas between: "+strings.Join(faultrun.FaultNames(), ","))
 	dir      = flag.String("dir", filepath.Join(os.TempDir(), "faultrun"), "where runs have their files, and failed ones leave them")
 	stopAt   = flag.String("stop-at", "", "stop at the first finding of one of these checkers, with commas between: "+strings.Join(check.Names(), ","))
+	tablets  = flag.Bool("tablets", false, "run the tablet store, whose tablets split, merge and move, in place of the ledger")
 	mutants  = flag.Bool("mutants", false, "take out one safeguard at a time, and fail unless a checker notices each")
 )
 
@@ -71,7 +72,7 @@ func checkInput(args []string) (in input, err error) {
 	case *storm <= 0:
 		return in, errors.New("-storm must be longer than 0")
 	}
-	in.options.Storm = *storm
+	in.options.Storm, in.options.Tablets = *storm, *tablets
 	if in.first, in.last, err = parseSeeds(*seeds); err != nil {
 		return in, err
 	}
@@ -122,13 +123,15 @@ func runSeeds(interrupted context.Context, in input) error {
 	defer stop()
 	// Starting a member holds one of Go's processors until the child runs, and the proxies must not wait for that.
 	runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + *parallel)
-	summary := faultrun.Summary{Only: in.options.Only}
+	summary := faultrun.Summary{Options: in.options}
 	faultrun.RunRange(ctx, in.first, in.last, *parallel, in.options, func(result faultrun.Result) {
 		summary.Add(result)
-		if failure := result.Failure(); failure == nil {
-			fmt.Printf("seed %d passed\n", result.Seed)
-		} else {
+		if failure := result.Failure(); failure != nil {
 			fmt.Println(failure)
+		} else if *tablets {
+			fmt.Printf("seed %d passed, with %v\n", result.Seed, result.Reshapes)
+		} else {
+			fmt.Printf("seed %d passed\n", result.Seed)
 		}
 		for _, violation := range result.Violations {
 			if ctx.Err() == nil && slices.Contains(in.stopAt, violation.Checker) {
@@ -137,10 +140,8 @@ func runSeeds(interrupted context.Context, in input) error {
 			}
 		}
 	})
-	if summary.Print(os.Stdout); len(summary.Failed) > 0 {
-		return errors.New("not every run passed")
-	}
-	return nil
+	summary.Print(os.Stdout)
+	return summary.Failure()
 }
 
 func parseSeeds(text string) (first, last uint64, err error) {

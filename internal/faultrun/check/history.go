@@ -4,6 +4,7 @@ package check
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/lockstep/lockstep/internal/admin"
@@ -21,6 +22,8 @@ type History struct {
 	// Streams are the other watches, and Echoes each actor's own stream.
 	Streams []*Stream
 	Echoes  map[string][]ledger.Record
+	// Table is set, in place of those, in a run of the tablet store.
+	Table *Table `json:",omitempty"`
 	// Mishaps are errors that a client should never get.
 	Mishaps []string
 
@@ -86,40 +89,71 @@ type Violation struct {
 
 func (v Violation) Error() string { return v.Checker + ": " + v.Err.Error() }
 
-var checkers = []struct {
+type checker struct {
 	name  string
 	check func(*History) error
-}{
-	{"linearizable", linearizable},
-	{"applied once", appliedOnce},
-	{"delivered once", deliveredOnce},
-	{"durable", durable},
-	{"watchers", watchersMissNothing},
-	{"time", timeIsSound},
-	{"timers", timersFireOnce},
-	{"fencing", termsRise},
-	{"replicas equal", replicasEqual},
-	{"no divergence alarm", noDivergenceAlarm},
-	{"no crash", noCrash},
-	{"progress", progressResumes},
 }
+
+var (
+	ledgerCheckers = []checker{
+		{"linearizable", linearizable},
+		{"applied once", appliedOnce},
+		{"delivered once", deliveredOnce},
+		{"durable", durable},
+		{"watchers", watchersMissNothing},
+		{"time", timeIsSound},
+		{"timers", timersFireOnce},
+		{"fencing", termsRise},
+	}
+	tableCheckers = []checker{
+		{"linearizable", keysAreLinearizable},
+		{"applied once", writesApplyOnce},
+		{"scans", scansAreWhole},
+		{"no stray error", func(h *History) error { return firstOf(h.Mishaps) }},
+	}
+	clusterCheckers = []checker{
+		{"replicas equal", replicasEqual},
+		{"no divergence alarm", noDivergenceAlarm},
+		{"no crash", noCrash},
+		{"progress", progressResumes},
+	}
+)
 
 // Names lists the checkers.
 func Names() (names []string) {
-	for _, checker := range checkers {
-		names = append(names, checker.name)
+	for _, checker := range slices.Concat(ledgerCheckers, tableCheckers, clusterCheckers) {
+		if !slices.Contains(names, checker.name) {
+			names = append(names, checker.name)
+		}
 	}
 	return names
 }
 
-// All returns the first finding of each checker.
+// All returns the first finding of each checker for this kind of history.
 func All(h *History) (violations []Violation) {
-	for _, checker := range checkers {
+	own := ledgerCheckers
+	if h.Table != nil {
+		own = tableCheckers
+	}
+	for _, checker := range slices.Concat(own, clusterCheckers) {
 		if err := checker.check(h); err != nil {
 			violations = append(violations, Violation{checker.name, err})
 		}
 	}
 	return violations
+}
+
+// Answered counts the requests that were.
+func (h *History) Answered() (count int) {
+	for _, op := range h.Operations {
+		if op.Outcome == Answered {
+			count++
+		}
+	}
+	if h.Table != nil {
+		count += h.Table.answered()
+	}
+	return count
 }
 
 // at returns the ledger's record with this index, if the watcher saw that far.

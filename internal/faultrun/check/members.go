@@ -4,15 +4,28 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+
+	"github.com/lockstep/lockstep/internal/admin"
 )
 
-// replicasEqual holds if every member ends with the same outputs and the same snapshot bytes.
+// replicasEqual holds if every replica of a group ends with the same outputs and the same snapshot bytes.
 func replicasEqual(h *History) error {
 	if len(h.Verified) == 0 && len(h.Stuck) == 0 {
 		return errors.New("the members were not compared")
 	}
-	for _, v := range h.Verified {
-		if first := h.Verified[0]; v.Error != "" || v.Verified != first.Verified {
+	if h.Table != nil {
+		for group, verified := range h.Table.Verified {
+			if err := agree(verified); err != nil {
+				return fmt.Errorf("group %s: %w", group, err)
+			}
+		}
+	}
+	return agree(h.Verified)
+}
+
+func agree(verified []admin.Verification) error {
+	for _, v := range verified {
+		if first := verified[0]; v.Error != "" || v.Verified != first.Verified {
 			return fmt.Errorf("member %d has %+v, and member %d has %+v", first.Member, first.Verified, v.Member, v.Verified)
 		}
 	}

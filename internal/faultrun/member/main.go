@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/lockstep/lockstep/cluster"
+	tablets "github.com/lockstep/lockstep/examples/tablets/node"
 	"github.com/lockstep/lockstep/internal/faultrun/ledger"
 	"github.com/lockstep/lockstep/internal/faultrun/simdisk"
 	"github.com/lockstep/lockstep/internal/inject"
@@ -27,7 +28,9 @@ const roleVariable = "FAULTRUN_MEMBER"
 type Setup struct {
 	Node  cluster.Config
 	Style ledger.Style
-	Seed  uint64
+	// Tablets makes it a member of a tablet store, with no ledger.
+	Tablets bool
+	Seed    uint64
 }
 
 // Conditions are the faults that last.
@@ -98,7 +101,11 @@ func run() error {
 
 	zerolog.TimeFieldFormat = TimeFormat
 	setup.Node.Log = new(zerolog.New(os.Stderr).Level(zerolog.DebugLevel).Hook(p).With().Timestamp().Logger())
-	node, err := cluster.Start(context.Background(), setup.Node, setup.Style.New)
+	newService, options := setup.Style.New, []cluster.Option(nil)
+	if setup.Tablets {
+		newService, options = tablets.NewService, tablets.Options()
+	}
+	node, err := cluster.Start(context.Background(), setup.Node, newService, options...)
 	if err != nil {
 		return err
 	}

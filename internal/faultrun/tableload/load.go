@@ -1,0 +1,148 @@
+// Package tableload is the clients of a fault run on the tablet store. They judge
+// nothing, and write all that they see into a history.
+package tableload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/examples/tablets/schema"
+	"github.com/lockstep/lockstep/examples/tablets/store"
+	"github.com/lockstep/lockstep/internal/faultrun/check"
+)
+
+// Table is the name of the one table.
+const Table = "faults"
+
+// Load is a set of actors, each with a connection of its own.
+type Load struct {
+	ctx       context.Context
+	cancel    context.CancelFunc
+	addresses func() []string
+	stopping  chan struct{}
+	auditor   *actor
+	actors    []*actor
+	running   sync.WaitGroup // all that may write to the history
+	lastValue atomic.Int64
+
+	mu      sync.Mutex
+	history *check.History
+}
+
+// Start returns once the table has its first rows, and more than one tablet.
+// The load owns the history until Close. addresses gives those of the present members.
+func Start(ctx context.Context, seed uint64, addresses func() []string, history *check.History) (*Load, error) {
+	l := &Load{addresses: addresses, stopping: make(chan struct{}), history: history}
+	l.ctx, l.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	history.Table = &check.Table{Keys: allKeys()}
+	if err := l.start(ctx, seed); err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *Load) start(ctx context.Context, seed uint64) (err error) {
+	if l.auditor, err = l.newActor(ctx, "auditor", rand.NewPCG(seed, 0)); err != nil {
+		return err
+	}
+	if err := l.auditor.prepareTable(ctx); err != nil {
+		return fmt.Errorf("cannot prepare the table: %w", err)
+	}
+	for i, role := range roles() {
+		a, err := l.newActor(ctx, role.name, rand.NewPCG(seed, uint64(i+1)))
+		if err != nil {
+			return err
+		}
+		l.actors = append(l.actors, a)
+		l.running.Go(func() { a.run(role) })
+	}
+	return nil
+}
+
+func (a *actor) prepareTable(ctx context.Context) error {
+	replSizes := []int{1, 1, 1, schema.LiveReplicas, schema.AllReplicas}
+	_, err := a.db.CreateTable(ctx, schema.Definition{
+		Name: Table, Columns: []schema.Column{{Name: valueColumn, Type: "int"}, {Name: padColumn, Type: "text"}},
+		Options: schema.Options{ReplSize: &replSizes[a.rand.IntN(len(replSizes))], SplitSize: new(int64(SplitSize)), MergeSize: new(int64(MergeSize))},
+	})
+	for slot := 0; slot < slots && err == nil; slot++ {
+		if a.put(ctx, keyOf(slot, anchor)); slot < slots/2 {
+			a.put(ctx, keyOf(slot, filler))
+		}
+	}
+	for err == nil {
+		var listing schema.Listing
+		if listing, err = a.db.Describe(ctx, Table); err == nil && len(listing.Tables[0].Tablets) > 1 {
+			break
+		}
+		time.Sleep(refusalPause)
+	}
+	return err
+}
+
+// Finish has every actor act a last time, and then reads the whole table and writes
+// each busy key. Its error names what was still missing when ctx ended.
+func (l *Load) Finish(ctx context.Context) error {
+	close(l.stopping)
+	for _, a := range l.actors {
+		select {
+		case <-a.done:
+		case <-ctx.Done():
+			return fmt.Errorf("%s has no answer", a.name)
+		}
+	}
+	if _, err := l.Audit(ctx); err != nil {
+		return err
+	}
+	for slot := 0; slot < slots; slot += busyStride {
+		for key := keyOf(slot, busy); l.auditor.put(ctx, key).Outcome != check.Answered; {
+			if ctx.Err() != nil {
+				return fmt.Errorf("key %s cannot be written", key)
+			}
+		}
+	}
+	return nil
+}
+
+// Audit scans the whole table, and returns its tablets.
+func (l *Load) Audit(ctx context.Context) ([]store.TabletStats, error) {
+	if !l.auditor.scan(ctx, &check.Scan{}, slots) {
+		return nil, errors.New("the table cannot be scanned")
+	}
+	return l.auditor.db.Tablets(ctx, Table)
+}
+
+// Close ends the sessions, while the cluster still runs, and gives the history back.
+func (l *Load) Close() {
+	l.cancel()
+	l.running.Wait()
+}
+
+// newActor gives half of the actors sessions that expire within a fault. Only then must
+// a tablet itself know a write that is sent again.
+func (l *Load) newActor(ctx context.Context, name string, source rand.Source) (_ *actor, err error) {
+	a := &actor{Load: l, name: name, rand: rand.New(source), done: make(chan struct{}), seen: map[string]check.Value{}}
+	if a.db, err = store.Dial(ctx, l.addresses(), client.WithSessionTimeout(time.Duration(1+9*a.rand.IntN(2))*time.Second)); err != nil {
+		return nil, err
+	}
+	l.running.Go(func() {
+		<-l.ctx.Done()
+		_ = a.db.Close() // in an outage its sessions are left to expire
+	})
+	return a, nil
+}
+
+func (l *Load) record(change func(*check.History)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	change(l.history)
+}
+
+func (l *Load) now() time.Duration { return time.Since(l.history.Began) }
