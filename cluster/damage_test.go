@@ -86,6 +86,22 @@ func TestADamagedMemberThatTheOthersNeedRefusesAndChangesNothing(t *testing.T) {
 	a.awaitRecovery()
 }
 
+func TestADamagedMemberDoesNotWaitForAGroupThatWasDroppedMeanwhile(t *testing.T) {
+	t.Parallel()
+	nodes := testnodes.Run(t, 3, cluster.Config{})
+	c := nodes.Dial()
+	c.Create("brief")
+	nodes.Eventually("member 3 has the group", func() bool { return nodes.Status(3).Groups["brief"] != nil })
+	nodes.Stop(3)
+	testnodes.Equal(t, c.Admin().DropGroup(t.Context(), "brief"), nil)
+	nodes.Eventually("the group is gone", func() bool { return len(nodes.Status(1).Groups)+len(nodes.Status(2).Groups) == 0 })
+	damage := damages["a byte of the log"]
+	testnodes.Equal(t, damage.spoil(only(t, nodes.Configs[2].Dir, damage.pattern)), nil)
+	nodes.Start(3)
+	nodes.AwaitVoters(3)
+	testnodes.Equal(t, nodes.Listed(3).Replica, 4)
+}
+
 // dataFiles returns the identity, the log and the snapshots under dir, by their paths within it.
 func dataFiles(t *testing.T, dir string) map[string]string {
 	t.Helper()

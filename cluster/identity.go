@@ -153,7 +153,7 @@ func (n *Node) resume(ctx context.Context) error {
 func (n *Node) othersSuffice(ctx context.Context) bool {
 	voters, _ := n.peers.Voters()
 	for deadline := time.Now().Add(damagePatience); voters > 1 && ctx.Err() == nil && time.Now().Before(deadline); time.Sleep(joinCheckInterval) {
-		if n.canDoWithout(catalog.DefaultName, n.roster().Members) && !slices.ContainsFunc(n.catalog.Load().Groups, func(spec catalog.Group) bool {
+		if n.canDoWithout(catalog.DefaultName, n.roster().Members) && !slices.ContainsFunc(n.latestCatalog(ctx).Groups, func(spec catalog.Group) bool {
 			return !n.canDoWithout(spec.Name, seats(n.roster(), &spec))
 		}) {
 			return true

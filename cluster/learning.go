@@ -1,10 +1,12 @@
 package cluster
 
 import (
+	"context"
 	"encoding/json"
 
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/membership"
+	"github.com/lockstep/lockstep/internal/rpc"
 )
 
 // roster is the latest known, or nil before the member has a cluster.
@@ -63,4 +65,27 @@ func (n *Node) learnCatalog(m *member, next *catalog.Catalog) {
 	}
 	m.hostingDue.Notify()
 	m.rosterDue.Notify()
+}
+
+// shareCatalog returns the latest that a member has applied.
+const shareCatalog rpc.Method[rpc.None, *catalog.Catalog] = "/lockstep/member/catalog"
+
+func (n *Node) serveCatalog(context.Context, rpc.None) (*catalog.Catalog, error) {
+	return n.catalog.Load(), nil
+}
+
+// latestCatalog is for a member that cannot follow the log. Groups may have moved or gone since its own was stored.
+func (n *Node) latestCatalog(ctx context.Context) *catalog.Catalog {
+	latest := n.catalog.Load()
+	for listed, report := range n.peers.All() {
+		if !isRunning(report) || report.ClusterID != n.peers.ClusterID() {
+			continue
+		}
+		asking, cancel := context.WithTimeout(ctx, spreadTimeout)
+		theirs, err := shareCatalog.Call(asking, n.rpc, n.peers.Address(listed.ID), rpc.None{})
+		if cancel(); err == nil && theirs != nil && theirs.Version > latest.Version {
+			latest = theirs
+		}
+	}
+	return latest
 }

@@ -19,6 +19,7 @@ import (
 func (n *Node) routes() http.Handler {
 	members := http.NewServeMux()
 	members.Handle(peers.Exchange.Serve(n.serveExchange))
+	members.Handle(shareCatalog.Serve(n.serveCatalog))
 	members.Handle(catchUp.Serve(n.serveCatchUp))
 	members.Handle(forCluster(n, recordFact, n.record))
 	members.HandleFunc("POST "+statePath, n.serveState)
