@@ -2,6 +2,7 @@ package faultrun
 
 import (
 	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"testing"
@@ -28,6 +29,41 @@ func TestThePromisesHoldUnderSeededFaults(t *testing.T) {
 	})
 	if runs := summary.Passed + len(summary.Failed); runs != 4 {
 		t.Errorf("%d runs finished", runs)
+	}
+}
+
+func TestTheTabletStoreHoldsUnderSeededFaults(t *testing.T) {
+	const seed = 2
+	result := Run(t.Context(), seed, Options{Dir: os.TempDir(), Storm: 4 * time.Second, Tablets: true})
+	if result.Failure() != nil {
+		t.Errorf("%v\nrun it again: go run ./internal/cmd/faultrun -tablets -seeds %d", result.Failure(), seed)
+	}
+	if result.Answered == 0 || len(result.Struck) == 0 || result.Reshapes == (Reshapes{}) {
+		t.Errorf("the run had %d answers, %v, and the faults %v", result.Answered, result.Reshapes, result.Struck)
+	}
+}
+
+func TestABatchOfTabletRunsMustMeetEachKindOfChange(t *testing.T) {
+	summary := Summary{Options: Options{Tablets: true}}
+	if summary.Add(Result{Reshapes: Reshapes{Splits: 3, Moves: 1}}); summary.Failure() == nil {
+		t.Error("a batch with no merge passed")
+	}
+	if summary.Add(Result{Reshapes: Reshapes{Merges: 1}}); summary.Failure() != nil {
+		t.Error(summary.Failure())
+	}
+}
+
+func TestFilesOfAnErasedReplicaAreNoticed(t *testing.T) {
+	for extra, fails := range map[string]bool{"log": false, "groups/2": true, "snapshots/snapshot-part-1/snapshot-1-6": true} {
+		dir := t.TempDir()
+		for _, path := range []string{"groups/1", "snapshots/snapshot-part-1/snapshot-1-7", extra} {
+			if err := os.MkdirAll(filepath.Join(dir, path), 0o700); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if err := onlyReplicas(dir, map[string]bool{"1": true, "1-7": true}); (err != nil) != fails {
+			t.Errorf("with %s: %v", extra, err)
+		}
 	}
 }
 

@@ -35,7 +35,7 @@ type Load struct {
 	history *check.History
 }
 
-// Start returns once the table has its first rows, and more than one tablet.
+// Start returns once the table has its first rows, and several tablets that can merge.
 // The load owns the history until Close. addresses gives those of the present members.
 func Start(ctx context.Context, seed uint64, addresses func() []string, history *check.History) (*Load, error) {
 	l := &Load{addresses: addresses, stopping: make(chan struct{}), history: history}
@@ -79,7 +79,7 @@ func (a *actor) prepareTable(ctx context.Context) error {
 	}
 	for err == nil {
 		var listing schema.Listing
-		if listing, err = a.db.Describe(ctx, Table); err == nil && len(listing.Tables[0].Tablets) > 1 {
+		if listing, err = a.db.Describe(ctx, Table); err == nil && len(listing.Tables[0].Tablets) >= firstTablets {
 			break
 		}
 		time.Sleep(refusalPause)
