@@ -46,6 +46,16 @@ var mutations = []mutation{
 	}}},
 }
 
+// tabletMutations are those for -tablets.
+var tabletMutations = []mutation{
+	{"the seal on a range that is handed over", "linearizable", []edit{{
+		"examples/tablets/tablet/rows.go", "t.Export.Stage == sealed", "false",
+	}}},
+	{"a tablet's memory of writes", "applied once,linearizable", []edit{{
+		"examples/tablets/tablet/memory.go", "m.records.Get(writer)", "m.records.Get(0)",
+	}}},
+}
+
 func moduleRoot(ctx context.Context) (string, error) {
 	root, err := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}").Output()
 	if err != nil {
@@ -96,7 +106,8 @@ func (m mutation) hunt(ctx context.Context, root string) (finding string, err er
 	if err != nil {
 		return "", err
 	}
-	run := exec.CommandContext(ctx, binary, "-seeds", *seeds, "-parallel", strconv.Itoa(*parallel), "-storm", storm.String(), "-faults", *only, "-dir", scratch, "-stop-at", m.checkers)
+	run := exec.CommandContext(ctx, binary, "-seeds", *seeds, "-parallel", strconv.Itoa(*parallel), "-storm", storm.String(), "-faults", *only, "-dir", scratch, "-stop-at", m.checkers,
+		"-tablets="+strconv.FormatBool(*tablets))
 	output, _ := run.Output() // it is meant to fail
 	if found := regexp.MustCompile(`(?m)^stopped at (.*)`).FindSubmatch(output); found != nil {
 		return string(found[1]), nil
@@ -109,7 +120,11 @@ func runMutants(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, m := range mutations {
+	chosen := mutations
+	if *tablets {
+		chosen = tabletMutations
+	}
+	for _, m := range chosen {
 		finding, missed := m.hunt(ctx, root)
 		if ctx.Err() != nil {
 			return ctx.Err()

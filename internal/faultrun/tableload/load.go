@@ -79,7 +79,7 @@ func (a *actor) prepareTable(ctx context.Context) error {
 	}
 	for err == nil {
 		var listing schema.Listing
-		if listing, err = a.db.Describe(ctx, Table); err == nil && len(listing.Tables[0].Tablets) >= firstTablets {
+		if listing, err = a.db.Describe(ctx, Table); err == nil && len(listing.Tables[0].Tablets) >= tabletsWhenFull {
 			break
 		}
 		time.Sleep(refusalPause)

@@ -27,8 +27,8 @@ func roles() []role {
 		{"reader", 40 * time.Millisecond, (*actor).read},
 		{"scanner", 150 * time.Millisecond, (*actor).scanSome},
 		{"stale reader", 200 * time.Millisecond, (*actor).readStale},
-		{"lower filler", 60 * time.Millisecond, (&tide{first: 0, step: tideSteps / 2}).turn},
-		{"upper filler", 60 * time.Millisecond, (&tide{first: slots / 2}).turn},
+		{"lower filler", 200 * time.Millisecond, (&tide{first: 0, full: true}).turn},
+		{"upper filler", 200 * time.Millisecond, (&tide{first: slots / 2}).turn},
 		{"mover", 700 * time.Millisecond, (*actor).moveGroup},
 		{"surveyor", 150 * time.Millisecond, new(survey).update},
 	}
@@ -84,21 +84,4 @@ func (a *actor) readStale() {
 	s := a.someRange()
 	s.Stale = true
 	a.scan(a.ctx, s, slots)
-}
-
-// tideSteps is a tide's cycle: it fills its slots, rests, empties them, and rests.
-const tideSteps = 4 * slots / 2
-
-// tide makes half of the table grow and shrink.
-type tide struct{ first, step int }
-
-func (t *tide) turn(a *actor) {
-	key := keyOf(t.first+t.step%(slots/2), filler)
-	switch t.step % tideSteps / (slots / 2) {
-	case 0:
-		a.put(a.ctx, key)
-	case 2:
-		a.access(a.ctx, check.Access{Verb: check.Delete, Key: key})
-	}
-	t.step++
 }

@@ -14,8 +14,8 @@ const (
 	SplitSize  = 2 << 10
 	MergeSize  = 1 << 10
 	fillerSize = 500
-	// firstTablets is the fewest that hold half of the filler.
-	firstTablets = 4
+	// tabletsWhenFull is the fewest that hold half of the filler.
+	tabletsWhenFull = 4
 )
 
 const (
