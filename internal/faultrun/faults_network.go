@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/faultrun/network"
+	"github.com/lockstep/lockstep/internal/faultrun/tableload"
 )
 
 type matcher = func(from, to network.Party) bool
@@ -106,6 +107,10 @@ func (s *strike) cutClients() {
 // loseReplies keeps replies and events from the clients until every member has
 // restarted from a snapshot, which is then the only place that has them.
 func (s *strike) loseReplies() {
+	if s.tablets && s.rand.IntN(2) == 0 {
+		s.outlastSessions()
+		return
+	}
 	s.announce("until all have restarted")
 	lift := s.network.Impose(network.Rule{Matches: toClients})
 	time.Sleep(s.length / 2)
@@ -114,4 +119,17 @@ func (s *strike) loseReplies() {
 	s.network.Cut(toClients)
 	s.countIf(lift() && snapshots > 0)
 	releases.release()
+}
+
+// outlastSessions loses replies, and keeps the clients away until their short sessions have expired.
+// If a tablet merges away meanwhile its replies go with it, and its writers must send again to another.
+func (s *strike) outlastSessions() {
+	s.announce("until sessions have expired")
+	liftReplies := s.network.Impose(network.Rule{Matches: toClients})
+	time.Sleep(s.length)
+	liftAll := s.network.Impose(network.Rule{Matches: bothWays(toClients)})
+	time.Sleep(tableload.ShortSession + s.length/2)
+	s.network.Cut(toClients)
+	liftAll()
+	s.countIf(liftReplies())
 }

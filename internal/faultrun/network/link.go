@@ -20,6 +20,10 @@ const (
 // callerPattern finds the id in a member's upgrade request, or in its poll of another.
 var callerPattern = regexp.MustCompile(`(?s)(?:\r\nLockstep-From: |^POST /lockstep/member/exchange .*?"member":)(\d+)`)
 
+// adminPattern finds a call of a client's Admin, which has a connection to itself. A leader task's
+// looks like anyone's, and must not wait for the clients' faults, so all count as the member's own.
+var adminPattern = regexp.MustCompile(`^POST /lockstep/admin/\S*\?cluster=[^& ]* `)
+
 // link is one connection to a member.
 type link struct {
 	network *Network
@@ -91,6 +95,8 @@ func (l *link) identify(data []byte) {
 		if found := callerPattern.FindSubmatch(data); found != nil {
 			id, _ := strconv.ParseUint(string(found[1]), 10, 64) // it is digits
 			l.caller.Store(id)
+		} else if adminPattern.Match(data) {
+			l.caller.Store(uint64(l.member))
 		}
 	}
 }

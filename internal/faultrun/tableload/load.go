@@ -20,6 +20,9 @@ import (
 // Table is the name of the one table.
 const Table = "faults"
 
+// ShortSession is the session timeout of half of the actors, which a fault can outlast.
+const ShortSession = time.Second
+
 // Load is a set of actors, each with a connection of its own.
 type Load struct {
 	ctx       context.Context
@@ -125,11 +128,10 @@ func (l *Load) Close() {
 	l.running.Wait()
 }
 
-// newActor gives half of the actors sessions that expire within a fault. Only then must
-// a tablet itself know a write that is sent again.
 func (l *Load) newActor(ctx context.Context, name string, source rand.Source) (_ *actor, err error) {
 	a := &actor{Load: l, name: name, rand: rand.New(source), done: make(chan struct{}), seen: map[string]check.Value{}}
-	if a.db, err = store.Dial(ctx, l.addresses(), client.WithSessionTimeout(time.Duration(1+9*a.rand.IntN(2))*time.Second)); err != nil {
+	timeout := []time.Duration{ShortSession, 10 * ShortSession}[a.rand.IntN(2)]
+	if a.db, err = store.Dial(ctx, l.addresses(), client.WithSessionTimeout(timeout)); err != nil {
 		return nil, err
 	}
 	l.running.Go(func() {

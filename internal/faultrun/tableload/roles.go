@@ -30,6 +30,7 @@ func roles() []role {
 		{"lower filler", 200 * time.Millisecond, (&tide{first: 0, full: true}).turn},
 		{"upper filler", 200 * time.Millisecond, (&tide{first: slots / 2}).turn},
 		{"mover", 700 * time.Millisecond, (*actor).moveGroup},
+		{"merger", 1200 * time.Millisecond, new(merger).merge},
 		{"surveyor", 150 * time.Millisecond, new(survey).update},
 	}
 }

@@ -44,6 +44,23 @@ func (a *actor) moveGroup() {
 	_ = admin.PlaceGroup(ctx, groups[a.rand.IntN(len(groups))].Name, placement) // the group or a member may have gone
 }
 
+// merger asks for merges whatever the sizes. It goes by its last look at the table, and does not
+// wait, so it can have a tablet dropped while no replies come.
+type merger struct{ tablets []schema.Tablet }
+
+func (m *merger) merge(a *actor) {
+	ctx, cancel := context.WithTimeout(a.ctx, patience)
+	defer cancel()
+	if listing, err := a.db.Describe(ctx, Table); err == nil {
+		m.tablets = listing.Tables[0].Tablets
+	}
+	ctx, cancel = context.WithTimeout(a.ctx, patience)
+	defer cancel()
+	if len(m.tablets) > 1 {
+		_ = a.db.Merge(ctx, Table, string(m.tablets[1+a.rand.IntN(len(m.tablets)-1)].Start)) // the tablet may be busy
+	}
+}
+
 // survey notices splits, merges and moves, by how the table and its groups differ from its last look.
 type survey struct {
 	tablets []schema.TabletID
