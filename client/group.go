@@ -90,6 +90,8 @@ func (f *family) open(ctx context.Context, name string) (*Client, error) {
 	c, err := openSession(ctx, f.root.finder.Addresses(), options)
 	if err == nil {
 		f.adopt(c)
+	} else if ended := f.root.stoppedBy(); ended != nil {
+		err = ended // which would else look like the caller's own cancelling
 	}
 	return c, err
 }
