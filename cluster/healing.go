@@ -24,7 +24,8 @@ func (g *group) guardConfig(path string) divergence.Config {
 	return divergence.Config{
 		Path:          path,
 		Member:        n.config.ID,
-		Skip:          n.config.skipIn(g.spec.Name),
+		Group:         g.spec.Name,
+		Skip:          g.skip,
 		Replica:       g.replica,
 		Log:           g.log,
 		Witnesses:     g.witnesses,
@@ -33,8 +34,8 @@ func (g *group) guardConfig(path string) divergence.Config {
 		Fetch:         g.fetchState,
 		StoredRepairs: func() uint64 { return g.compactor.StoredRepairs() },
 		Fenced: func(incident divergence.Incident) {
-			if n.onDivergence != nil {
-				n.onDivergence(g.prefix() + incident.Describe(n.config.ID))
+			if n.options.OnDivergence != nil {
+				n.options.OnDivergence(g.prefix() + incident.Describe(n.config.ID))
 			}
 		},
 	}
