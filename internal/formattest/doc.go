@@ -1,0 +1,6 @@
+// Package formattest holds only tests: that what each released format version stored still opens, whole.
+//
+// A file in testdata is never changed or removed. A release that changes a format adds one, with
+//
+//	go test ./internal/formattest -run Store -store testdata/NAME.zip
+package formattest
