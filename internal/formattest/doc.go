@@ -2,5 +2,5 @@
 //
 // A file in testdata is never changed or removed. A release that changes a format adds one, with
 //
-//	go test ./internal/formattest -run Store -store testdata/NAME.zip
+//	go test ./internal/formattest -run ThisRelease -store testdata/NAME.zip
 package formattest
