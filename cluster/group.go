@@ -70,25 +70,7 @@ func (n *Node) newGroup(m *member, spec catalog.Group, replicaID uint64) *group 
 
 func (g *group) isDefault() bool { return g.spec.ID == catalog.DefaultID }
 
-// prefix says which group a line is about, unless it is the default one.
-func (g *group) prefix() string {
-	if g.isDefault() {
-		return ""
-	}
-	return "group " + g.spec.Name + ": "
-}
-
-func (g *group) named(err error) error { return g.spec.Outline().Named(err) }
-
 func (g *group) fail(err error) { g.node.stop(g.named(err)) }
-
-// logFor returns the logger of a group's lines.
-func (n *Node) logFor(name string) zerolog.Logger {
-	if name == catalog.DefaultName {
-		return n.log
-	}
-	return n.log.With().Str("group", name).Logger()
-}
 
 func (n *Node) rebuildConfig(group catalog.Outline, skip []uint64) (rebuild.Config, error) {
 	newService, err := n.options.Constructor(group)
@@ -154,26 +136,6 @@ func (g *group) startReplica() (err error) {
 	g.stopWatchdog = func() { cancel(); watchdog.Wait() }
 	g.guard, err = divergence.NewGuard(g.guardConfig(filepath.Join(dir, divergence.FileName)))
 	return err
-}
-
-// checkLastRun names the callback in which the last run ended, and refuses to go on if two did.
-func (g *group) checkLastRun() error {
-	died := g.trail.Died
-	if died == 0 || slices.Contains(g.skip, died) {
-		return nil
-	}
-	skip, replay := rebuild.SkipFlag(g.spec.Name, died), "replay"
-	if len(g.node.catalog.Load().Groups) > 0 {
-		replay += " --group " + g.spec.Name
-	}
-	if g.trail.Repeated { // the next start tries again, in case it was only slow
-		g.trail.Forgive()
-		return fmt.Errorf("the last two runs both ended inside the callback at position %d, so the service crashes or hangs there: "+
-			"see it with '%s --until %[1]d', and get past it by starting every member with %[3]s", died, replay, skip)
-	}
-	g.log.Warn().Uint64("position", died).Msgf("the last run ended inside the callback at position %d: "+
-		"if the service crashed or hung there it will again, and starting every member with %s gets past it", died, skip)
-	return nil
 }
 
 func (g *group) wire() (err error) {

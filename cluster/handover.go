@@ -6,8 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/admin"
 	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/rpc"
 )
@@ -153,4 +155,19 @@ func (l *leadership) awaitOtherLeader() {
 			return
 		}
 	}
+}
+
+func (n *Node) transferLeader(ctx context.Context, g *group, to admin.Target) (_ admin.Target, err error) {
+	if to.Member != 0 && !slices.ContainsFunc(g.seats(), func(seat membership.Member) bool { return seat.ID == to.Member && seat.Voter }) {
+		if _, listed := n.roster().ByID(to.Member); !listed {
+			return to, fmt.Errorf("there is no member %d", to.Member)
+		}
+		return to, fmt.Errorf("member %d is not a voter%s, so it cannot lead", to.Member, g.ofGroup())
+	}
+	if to.Member != n.config.ID {
+		to.Member, err = g.requestHandover(ctx, heir{member: to.Member, chosen: true})
+	} else {
+		g.chosenTerm.Store(g.termLed())
+	}
+	return to, err
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/lockstep/lockstep/internal/admin"
 	"github.com/lockstep/lockstep/internal/divergence"
 	"github.com/lockstep/lockstep/internal/rebuild"
 	"github.com/lockstep/lockstep/internal/rpc"
@@ -108,4 +109,28 @@ func (n *Node) serveState(w http.ResponseWriter, r *http.Request) {
 	if _, err := io.Copy(out, state.Reader()); err != nil {
 		panic(http.ErrAbortHandler)
 	}
+}
+
+func (n *Node) becomeReference(g *group) (admin.Position, error) {
+	n.peers.Refresh(n.life)
+	if _, voter := g.voters(); !voter {
+		return admin.Position{}, fmt.Errorf("it is not a voter%s, so it cannot lead the others: pick a voter", g.ofGroup())
+	}
+	if sound := g.soundVoter(); sound != 0 && g.replica.Fenced() {
+		return admin.Position{}, fmt.Errorf("member %d is not fenced, so it is the reference, and the others heal from it", sound)
+	}
+	err := g.guard.Reinstate()
+	return admin.Position{Position: g.replica.Progress().Position}, err
+}
+
+// soundVoter returns another voter that is running and not fenced, or 0. One that
+// may need a snapshot which this member cannot send does not count.
+func (g *group) soundVoter() uint64 {
+	for seat, report := range g.others() {
+		stranded := report.Position < g.replica.Progress().Snapshot.Position && !g.guard.MaySendSnapshot()
+		if seat.Voter && report.reachable && !report.Fenced && !stranded {
+			return seat.ID
+		}
+	}
+	return 0
 }

@@ -116,10 +116,3 @@ func (n *Node) unstarted(m *member) (specs []catalog.Group) {
 	}
 	return specs
 }
-
-// count is how many groups run here.
-func (m *member) count() int {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	return len(m.groups)
-}

@@ -152,3 +152,10 @@ func (m *member) close() (err error) {
 	}
 	return err
 }
+
+// count is how many groups run here.
+func (m *member) count() int {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return len(m.groups)
+}

@@ -73,3 +73,23 @@ func (n *Node) skipsFor(spec *catalog.Group) (own []uint64, err error) {
 	}
 	return own, err
 }
+
+// checkLastRun names the callback in which the last run ended, and refuses to go on if two did.
+func (g *group) checkLastRun() error {
+	died := g.trail.Died
+	if died == 0 || slices.Contains(g.skip, died) {
+		return nil
+	}
+	skip, replay := rebuild.SkipFlag(g.spec.Name, died), "replay"
+	if len(g.node.catalog.Load().Groups) > 0 {
+		replay += " --group " + g.spec.Name
+	}
+	if g.trail.Repeated { // the next start tries again, in case it was only slow
+		g.trail.Forgive()
+		return fmt.Errorf("the last two runs both ended inside the callback at position %d, so the service crashes or hangs there: "+
+			"see it with '%s --until %[1]d', and get past it by starting every member with %[3]s", died, replay, skip)
+	}
+	g.log.Warn().Uint64("position", died).Msgf("the last run ended inside the callback at position %d: "+
+		"if the service crashed or hung there it will again, and starting every member with %s gets past it", died, skip)
+	return nil
+}

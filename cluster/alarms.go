@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/rpc"
 )
 
 const (
@@ -87,26 +89,6 @@ func (g *group) divergenceAlarms() (alarms []string) {
 
 func (g *group) untilCleared() string { return "; fix it, and run " + g.command("clear-alarms") }
 
-// command quotes one of the operator's, for this group.
-func (g *group) command(words string) string {
-	if len(g.node.catalog.Load().Groups) > 0 {
-		words += " --group " + g.spec.Name
-	}
-	return "'lockstep " + words + "'"
-}
-
-// soundVoter returns another voter that is running and not fenced, or 0. One that
-// may need a snapshot which this member cannot send does not count.
-func (g *group) soundVoter() uint64 {
-	for seat, report := range g.others() {
-		stranded := report.Position < g.replica.Progress().Snapshot.Position && !g.guard.MaySendSnapshot()
-		if seat.Voter && report.reachable && !report.Fenced && !stranded {
-			return seat.ID
-		}
-	}
-	return 0
-}
-
 // reportHealth logs alarms as they come and go, and each new leader and roster, until the node stops.
 func (n *Node) reportHealth(m *member) {
 	ticker := time.NewTicker(healthInterval)
@@ -145,4 +127,9 @@ func (n *Node) logAlarms(alarms []string, age map[string]time.Duration) {
 			delete(age, alarm)
 		}
 	}
+}
+
+func (n *Node) clearAlarms(g *group) (rpc.None, error) {
+	g.clearedPanics.Store(g.replica.Progress().LeftOut)
+	return rpc.None{}, g.guard.Clear()
 }

@@ -1,0 +1,41 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/lockstep/lockstep/codec/wire/fb"
+	"github.com/lockstep/lockstep/internal/admin"
+)
+
+func (n *Node) upgrade(ctx context.Context, g *group, wanted admin.Version) (admin.Upgraded, error) {
+	n.peers.Refresh(ctx)
+	from, highest, limiting := g.replica.Progress().Version, uint32(math.MaxUint32), uint64(0)
+	for _, listed := range n.roster().Members { // any of them may come to have a replica
+		candidate := n.candidate()
+		if report := n.peers.Report(listed.ID); listed.ID != n.config.ID && !report.Reachable {
+			return admin.Upgraded{}, fmt.Errorf("member %d cannot be reached, so its binary is not known: start it, or remove it", listed.ID)
+		} else if listed.ID != n.config.ID {
+			candidate = report.Candidate
+		}
+		if versions, known := candidate.AllKinds()[g.spec.Kind]; known && versions.Max < highest {
+			highest, limiting = versions.Max, listed.ID
+		}
+	}
+	to := cmp.Or(wanted.Version, highest)
+	switch {
+	case to > highest:
+		return admin.Upgraded{}, fmt.Errorf("the binary of member %d supports service versions only up to %d: restart it with a newer one", limiting, highest)
+	case to < from:
+		return admin.Upgraded{}, fmt.Errorf("%s runs service version %d, and a version never goes back", g.title(), from)
+	}
+	if err := g.ingress.Commit(&fb.CommandT{UpgradeTo: to}); err != nil {
+		return admin.Upgraded{}, err
+	}
+	if g.replica.Progress().Version < to {
+		return admin.Upgraded{}, fmt.Errorf("the service's OnUpgrade panicked and was undone, so the version is still %d: the nodes' logs have the stack", from)
+	}
+	return admin.Upgraded{From: from, To: to}, nil
+}
