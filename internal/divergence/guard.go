@@ -53,10 +53,10 @@ type Config struct {
 type Guard struct {
 	config Config
 	wake   signal.Signal
-	shown  atomic.Pointer[record]
+	// record is as it is on disk. It changes under mu, and is read without.
+	record atomic.Pointer[record]
 
 	mu             sync.Mutex
-	record         record
 	began          uint64 // the position of the snapshot at this start
 	mayRecheck     bool
 	undecidedSince time.Time
@@ -71,15 +71,15 @@ type Guard struct {
 // NewGuard fences the replica if it was fenced before. Call it before the first entry.
 func NewGuard(config Config) (*Guard, error) {
 	stored, err := loadRecord(config.Path)
-	g := &Guard{config: config, wake: signal.New(), record: stored, mayRecheck: stored.Fenced}
-	if g.shown.Store(&stored); stored.Fenced {
+	g := &Guard{config: config, wake: signal.New(), mayRecheck: stored.Fenced}
+	if g.record.Store(&stored); stored.Fenced {
 		config.Replica.Fence()
 	}
 	return g, err
 }
 
 // Incident returns the divergence that has not been cleared, or nil.
-func (g *Guard) Incident() *Incident { return g.shown.Load().Incident }
+func (g *Guard) Incident() *Incident { return g.record.Load().Incident }
 
 // MaySendSnapshot reports whether the stored snapshot is fit for another member.
 // That of a fenced one is if it is from before the divergence, and may be all
@@ -126,7 +126,7 @@ func (g *Guard) step(ctx context.Context) error {
 		return nil
 	}
 	verdict, dispute := g.judge()
-	newBinary := g.record.Binary != binaryHash()
+	newBinary := g.record.Load().Binary != binaryHash()
 	// A later leader's hash may yet bear the replica out, so it must have seen them all.
 	if verdict == Diverged || verdict == Sound && newBinary {
 		if !g.caughtUp(ctx) {
@@ -162,7 +162,7 @@ func (g *Guard) blameStart(span machine.Span) error {
 	if skips := g.newSkips(span.First-1, span.Last); len(skips) > 0 {
 		return fmt.Errorf("%s leaves out a callback that the cluster has run, which changes history: check the position", rebuild.SkipFlag(g.config.Group, skips[0]))
 	}
-	if g.record.Binary != "" && g.record.Binary != binaryHash() {
+	if last := g.record.Load().Binary; last != "" && last != binaryHash() {
 		return fmt.Errorf("this binary replays the log differently from the one that wrote it, %v: "+
 			"start that one and stop it with SIGTERM, which takes a snapshot, and put changed rules behind a new service version", span)
 	}
@@ -171,7 +171,7 @@ func (g *Guard) blameStart(span machine.Span) error {
 
 func (g *Guard) newSkips(after, last uint64) []uint64 {
 	return slices.DeleteFunc(slices.Clone(g.config.Skip), func(position uint64) bool {
-		return position <= after || position > last || slices.Contains(g.record.Skipped, position)
+		return position <= after || position > last || slices.Contains(g.record.Load().Skipped, position)
 	})
 }
 
@@ -215,10 +215,11 @@ func (g *Guard) uphold(dispute machine.Dispute) {
 
 // settle notes that this binary follows the log, and that the state on disk is sound again.
 func (g *Guard) settle() {
-	next := g.record
+	stored := g.record.Load()
+	next := *stored
 	next.Binary, next.Fenced = binaryHash(), next.Fenced && g.config.StoredRepairs() < g.repairs
 	next.Skipped = slices.Concat(next.Skipped, g.newSkips(g.began, g.config.Replica.Progress().Audit.Agreed))
-	if next.Binary != g.record.Binary || next.Fenced != g.record.Fenced || len(next.Skipped) > len(g.record.Skipped) {
+	if next.Binary != stored.Binary || next.Fenced != stored.Fenced || len(next.Skipped) > len(stored.Skipped) {
 		_ = g.save(next) // the next step tries again, and until then the old record is safe
 	}
 }
@@ -227,7 +228,6 @@ func (g *Guard) save(next record) error {
 	if err := next.save(g.config.Path); err != nil {
 		return fmt.Errorf("cannot write to the data directory: %w", err)
 	}
-	g.record = next
-	g.shown.Store(&next)
+	g.record.Store(&next)
 	return nil
 }

@@ -17,7 +17,7 @@ const (
 
 func (g *Guard) fence(span machine.Span) error {
 	g.config.Replica.Fence()
-	next, incident := g.record, Incident{Span: span, Count: 1}
+	next, incident := *g.record.Load(), Incident{Span: span, Count: 1}
 	if next.Incident != nil {
 		incident.Count += next.Incident.Count
 	}
@@ -89,7 +89,7 @@ func (g *Guard) Reinstate() error {
 func (g *Guard) Clear() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	next := g.record
+	next := *g.record.Load()
 	next.Incident, g.healAfter, g.backoff = nil, time.Time{}, 0
 	return g.save(next)
 }
