@@ -163,7 +163,7 @@ func (g *group) wire() (err error) {
 			return uint64(max(at, 0)), uint64(max(len(all), 1)), g.leastApplied()
 		},
 		HasRoom: func() bool { return n.disk.HasRoomFor(g.replica.Progress().Snapshot.Size) },
-		Took:    func(d time.Duration) { n.metrics.Snapshot.Observe(d) },
+		Took:    n.metrics.Snapshot.Observe,
 		Log:     g.log,
 	}
 	if n.config.Archive != "" {

@@ -10,7 +10,7 @@ func (n *Node) reading() metrics.Reading {
 	if !r.Running {
 		return r
 	}
-	r.Catalog = n.survey(n.knownStatus(r.Status, nil))
+	r.Catalog = n.survey(n.overview(r.Status, n.peers.Report, nil))
 	for _, g := range n.groups() {
 		status := r.Group(g.spec.Name)
 		if !status.Running {

@@ -111,7 +111,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if n.dir, err = membership.Open(n.config.Dir, n.config.ID); err != nil {
 		return err
 	}
-	if n.config.Archive != "" {
+	if n.config.Archive != "" { // so that Start fails, and not a group that starts once the cluster is founded
 		if err := durable.MakeDir(n.config.Archive); err != nil {
 			return fmt.Errorf("cannot use the archive: %w", err)
 		}

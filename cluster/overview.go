@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"context"
 	"net/http"
 	"slices"
 
@@ -25,7 +24,8 @@ func (n *Node) serveClusterStatus(w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
-	cluster := n.clusterStatus(r.Context(), spec)
+	n.peers.Refresh(r.Context())
+	cluster := n.overview(n.status(), n.peers.Report, spec)
 	if !named {
 		cluster.Groups = n.survey(cluster)
 	}
@@ -53,14 +53,9 @@ func (n *Node) lookUp(r *http.Request) (*catalog.Group, error) {
 	return s.spec, err
 }
 
-// clusterStatus asks every member now. Given a group it lists that one's replicas, each with its status in place of the default group's.
-func (n *Node) clusterStatus(ctx context.Context, spec *catalog.Group) admin.Cluster {
-	n.peers.Refresh(ctx)
-	return n.knownStatus(n.status(), spec)
-}
-
-// knownStatus is clusterStatus from the members' last reports.
-func (n *Node) knownStatus(self peers.Status, spec *catalog.Group) admin.Cluster {
+// overview puts the members' statuses side by side. Given a group it lists that one's
+// replicas, each with its status in place of the default group's.
+func (n *Node) overview(self peers.Status, reportOf func(id uint64) *peers.Report, spec *catalog.Group) admin.Cluster {
 	cluster := admin.Cluster{ClusterID: self.ClusterID, Answering: self.Member, Leader: self.Leader}
 	listing := cmp.Or(self.Roster, membership.Unfounded(n.config.Members)).Members
 	if spec != nil {
@@ -70,7 +65,7 @@ func (n *Node) knownStatus(self peers.Status, spec *catalog.Group) admin.Cluster
 	var furthest uint64
 	for _, listed := range listing {
 		row := admin.Member{ID: listed.ID, Address: n.peers.Address(listed.ID), Role: listed.Role(), Replaces: listed.Replaces}
-		if report := n.peers.Report(listed.ID); listed.ID == self.Member {
+		if report := reportOf(listed.ID); listed.ID == self.Member {
 			row.Status = new(self)
 		} else if report.Reachable && report.Member == listed.ID && (report.ClusterID == self.ClusterID || report.ClusterID == "" || self.ClusterID == "") {
 			row.Status = new(report.Status)

@@ -2,28 +2,48 @@ package cluster
 
 import (
 	"context"
+	"slices"
 
-	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/peers"
 )
 
 // status never waits for the service or the disk.
 func (n *Node) status() peers.Status {
-	room := n.disk.State()
-	s := peers.Status{Candidate: n.introduction(), Clock: n.config.clock().UTC(), Disk: peers.Disk{Used: room.Used, Free: room.Free, Low: room.Low}}
-	if s.Founding != nil {
-		s.ClusterID = s.Founding.ClusterID()
-	}
 	m := n.member.Load()
 	if m == nil {
+		return n.statusWith(nil, nil)
+	}
+	s := n.statusWith(m, m.serving())
+	s.Commits, s.Alarms = n.metrics.Commit.Buckets(), n.alarms(m)
+	return s
+}
+
+// briefStatus covers one group, and costs the same however many there are.
+func (n *Node) briefStatus(groupID uint64) peers.Status {
+	m := n.member.Load()
+	if m != nil {
+		if g := m.group(groupID); g != nil && !g.retired.Load() {
+			return n.statusWith(m, []*group{g})
+		}
+	}
+	return n.statusWith(m, nil)
+}
+
+func (n *Node) statusWith(m *member, groups []*group) peers.Status {
+	room := n.disk.State()
+	s := peers.Status{Candidate: n.candidate(), Clock: n.config.clock().UTC(), Disk: peers.Disk{Used: room.Used, Free: room.Free, Low: room.Low}}
+	if m == nil {
+		if s.Founding != nil {
+			s.ClusterID = s.Founding.ClusterID()
+		}
 		if waiting := n.waiting.Load(); waiting != nil {
 			s.Alarms = []string{*waiting}
 		}
 		return s
 	}
-	s.CatalogVersion = n.catalog.Load().Version
-	s.Commits, s.Alarms, s.Groups = n.metrics.Commit.Buckets(), n.alarms(m), map[string]*peers.GroupStatus{}
-	for _, g := range m.serving() {
+	s.ClusterID, s.CatalogVersion, s.Groups = m.clusterID, n.catalog.Load().Version, map[string]*peers.GroupStatus{}
+	s.Disputing = slices.ContainsFunc(groups, (*group).disputing)
+	for _, g := range groups {
 		if g.isDefault() {
 			s.GroupStatus = *g.status()
 		} else if g.seated() {
@@ -48,7 +68,10 @@ func (g *group) status() *peers.GroupStatus {
 	return s
 }
 
-func (n *Node) serveExchange(_ context.Context, caller membership.Candidate) (peers.Status, error) {
-	n.peers.Called(caller)
+func (n *Node) serveExchange(_ context.Context, q peers.Question) (peers.Status, error) {
+	n.peers.Called(q.Candidate)
+	if q.OnlyGroup != 0 {
+		return n.briefStatus(q.OnlyGroup), nil
+	}
 	return n.status(), nil
 }

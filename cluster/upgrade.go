@@ -11,11 +11,11 @@ import (
 )
 
 func (n *Node) upgrade(ctx context.Context, g *group, wanted admin.Version) (admin.Upgraded, error) {
-	n.peers.Refresh(ctx)
+	reportOf := n.peers.Glance(ctx, n.candidate(), g.spec.ID)
 	from, highest, limiting := g.replica.Progress().Version, uint32(math.MaxUint32), uint64(0)
 	for _, listed := range n.roster().Members { // any of them may come to have a replica
 		candidate := n.candidate()
-		if report := n.peers.Report(listed.ID); listed.ID != n.config.ID && !report.Reachable {
+		if report := reportOf(listed.ID); listed.ID != n.config.ID && !report.Reachable {
 			return admin.Upgraded{}, fmt.Errorf("member %d cannot be reached, so its binary is not known: start it, or remove it", listed.ID)
 		} else if listed.ID != n.config.ID {
 			candidate = report.Candidate

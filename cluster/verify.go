@@ -2,10 +2,12 @@ package cluster
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/lockstep/lockstep/codec/wire/fb"
 	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/rpc"
 )
@@ -23,7 +25,12 @@ func (n *Node) verify(ctx context.Context, g *group, _ rpc.None) (results []admi
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-		cluster := n.clusterStatus(ctx, g.placement())
+		spec := g.placement()
+		if spec == nil && !g.isDefault() {
+			return nil, rpc.Errorf(http.StatusGone, "%v", catalog.Missing(g.spec.Name))
+		}
+		reportOf := n.peers.Glance(ctx, n.candidate(), g.spec.ID)
+		cluster := n.overview(n.briefStatus(g.spec.ID), reportOf, spec)
 		results, pending = nil, false
 		for _, row := range cluster.Members {
 			result, done := verification(row.Status, entry)

@@ -16,7 +16,15 @@ const StatusPath = "/lockstep/status"
 
 // Exchange tells a member who is asking, and returns its status. So a member hears
 // of a cluster that wants it, and of another's new address, without knowing where to ask.
-const Exchange rpc.Method[membership.Candidate, Status] = "/lockstep/member/exchange"
+const Exchange rpc.Method[Question, Status] = "/lockstep/member/exchange"
+
+// Question is who asks for a status.
+type Question struct {
+	membership.Candidate
+
+	// OnlyGroup, if set, is the id of the one group whose status is wanted. The answer may lack alarms and timings.
+	OnlyGroup uint64 `json:"onlyGroup,omitempty"`
+}
 
 // Status is what a member says of itself. It holds no secret.
 type Status struct {
