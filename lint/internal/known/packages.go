@@ -8,6 +8,8 @@ package known
 import (
 	"slices"
 	"strings"
+
+	"github.com/lockstep/lockstep/internal/libraries"
 )
 
 // The framework's packages.
@@ -46,11 +48,7 @@ var (
 		plugin reflect regexp runtime simd slices sort strconv strings structs sync syscall testing text time
 		unicode unique unsafe uuid vendor weak`)
 
-	observability = words(`log expvar runtime/trace runtime/pprof github.com/rs/zerolog go.uber.org/zap
-		github.com/sirupsen/logrus github.com/hashicorp/go-hclog github.com/go-logr k8s.io/klog github.com/golang/glog
-		github.com/go-kit/log github.com/prometheus go.opentelemetry.io go.opencensus.io github.com/armon/go-metrics
-		github.com/hashicorp/go-metrics github.com/VictoriaMetrics/metrics github.com/rcrowley/go-metrics
-		github.com/DataDog/datadog-go github.com/HdrHistogram github.com/getsentry`)
+	observability = words(libraries.Observability)
 
 	outsideWorld = words(`os syscall net database/sql plugin io/ioutil golang.org/x/sys golang.org/x/net
 		golang.org/x/term google.golang.org/grpc github.com/lni github.com/cockroachdb/pebble go.etcd.io/bbolt

@@ -10,18 +10,16 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/lockstep/lockstep/internal/libraries"
 )
 
 const framework = "github.com/lockstep/lockstep"
 
 var (
 	// toolPackages have locks, loggers, metrics, encoders and handles, and no data.
-	toolPackages = packages(`bufio compress context crypto/internal expvar hash internal log os runtime testing
+	toolPackages = packages(libraries.Observability + ` bufio compress context crypto/internal hash internal os runtime testing
 		text/template html/template golang.org/x/sync google.golang.org/protobuf/internal
-		github.com/rs/zerolog go.uber.org/zap github.com/sirupsen/logrus github.com/hashicorp/go-hclog github.com/go-logr
-		k8s.io/klog github.com/golang/glog github.com/go-kit/log github.com/prometheus go.opentelemetry.io go.opencensus.io
-		github.com/armon/go-metrics github.com/hashicorp/go-metrics github.com/VictoriaMetrics/metrics
-		github.com/rcrowley/go-metrics github.com/DataDog/datadog-go github.com/HdrHistogram github.com/getsentry
 		github.com/klauspost/compress github.com/zeebo/xxh3 github.com/cespare/xxhash ` +
 		framework + "/internal/machine " + framework + "/snapshot")
 	toolTypes = regexp.MustCompile(`^(sync\.\w+|(json|gob|xml)\.(En|De)coder|csv\.(Reader|Writer)|flatbuffers\.Builder|btree\.PathHint|codec\.Verifier|strings\.Replacer)$`)
