@@ -32,7 +32,7 @@ func TestARuleHoldsOnlyTheLinksThatItNames(t *testing.T) {
 		}
 		polling, cancelPoll := context.WithTimeout(t.Context(), timeout)
 		defer cancelPoll()
-		_, pollErr := peers.Exchange.Call(polling, rpc.NewClient(nil), address, membership.Candidate{Member: from})
+		_, pollErr := peers.Exchange.Call(polling, rpc.NewClient(nil), address, peers.Question{Candidate: membership.Candidate{Member: from}})
 		dialling, cancelDial := context.WithTimeout(t.Context(), timeout)
 		defer cancelDial()
 		_, _, dialErr := conn.Dial(dialling, address, nil, conn.Request{Endpoint: conn.RaftMessages, From: from})
