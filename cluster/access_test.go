@@ -117,9 +117,7 @@ func TestAClientThatIsNotAdmittedIsToldWhyAndNoSecretIsKept(t *testing.T) {
 	testnodes.Equal(t, strings.Contains(nodes.Log(), secretToken), false)
 	testnodes.Equal(t, filepath.Walk(nodes.Configs[0].Dir, func(path string, info fs.FileInfo, err error) error {
 		content, _ := os.ReadFile(path) // a directory has none
-		// The Raft library makes its own folders and lock, inside a private folder.
-		engines := strings.Contains(path, "raft/snapshots/") && len(content) == 0
-		if path != nodes.Configs[0].Dir && !engines && info.Mode().Perm()&0o077 != 0 || strings.Contains(string(content), secretToken) {
+		if path != nodes.Configs[0].Dir && info.Mode().Perm()&0o077 != 0 || strings.Contains(string(content), secretToken) {
 			t.Errorf("%s has the mode %v, or holds the token", path, info.Mode())
 		}
 		return err

@@ -3,6 +3,7 @@ package raft
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -116,8 +117,17 @@ func (fs snapshotFS) OpenDir(name string) (vfs.File, error) {
 	}
 }
 
-func (fs snapshotFS) MkdirAll(dir string, perm os.FileMode) error {
-	return fs.failed(dir, inject.Disk.MkdirAll(dir, perm))
+// MkdirAll keeps the folder to its owner, like all others in a data directory.
+func (fs snapshotFS) MkdirAll(dir string, _ os.FileMode) error {
+	return fs.failed(dir, inject.Disk.MkdirAll(dir, 0o700))
+}
+
+func (fs snapshotFS) Lock(name string) (io.Closer, error) {
+	lock, err := fs.FS.Lock(name)
+	if err == nil {
+		_ = os.Chmod(name, 0o600) // it is empty, so a file system without modes loses nothing
+	}
+	return lock, err
 }
 
 func (fs snapshotFS) Rename(from, to string) error {
