@@ -1,48 +1,146 @@
 package lockstep_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
 const module = "github.com/lockstep/lockstep/"
 
-// imports returns each package of the module with its imports, direct or all.
-func imports(t *testing.T, field string) map[string]string {
+// goCommand returns what the go command prints.
+func goCommand(t *testing.T, args ...string) []byte {
 	t.Helper()
-	output, err := exec.Command("go", "list", "-f", "{{.ImportPath}} {{join ."+field+" \" \"}} ", "./...").Output()
+	output, err := exec.Command("go", args...).Output()
 	if err != nil {
-		t.Fatal(err)
+		t.Fatalf("go %v: %v", args, err)
 	}
-	packages := map[string]string{}
-	for line := range strings.Lines(string(output)) {
-		name, imported, _ := strings.Cut(strings.TrimPrefix(line, module), " ")
-		packages[name] = " " + imported
+	return output
+}
+
+type listedPackage struct {
+	ImportPath, Doc                          string
+	Imports, Deps, TestImports, XTestImports []string
+}
+
+// listPackages returns the module's packages, as they are built on this system.
+func listPackages(t *testing.T) (packages []listedPackage) {
+	t.Helper()
+	output := goCommand(t, "list", "-json=ImportPath,Doc,Imports,Deps,TestImports,XTestImports", "./...")
+	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
+		var p listedPackage
+		if err := decoder.Decode(&p); err != nil {
+			t.Fatal(err)
+		}
+		packages = append(packages, p)
 	}
 	return packages
 }
 
 func TestPackagesImportOnlyWhatTheirJobAllows(t *testing.T) {
-	direct, all := imports(t, "Imports"), imports(t, "Deps")
+	imports := func(p listedPackage) []string { return p.Imports }
+	withTests := func(p listedPackage) []string { return slices.Concat(p.Imports, p.TestImports, p.XTestImports) }
+	links := func(p listedPackage) []string { return p.Deps }
+
+	const (
+		dragonboat = "github.com/lni|github.com/cockroachdb/pebble"
+		raft       = dragonboat + "|internal/raft"
+		server     = raft + "|internal/replica|cluster|ingress|egress"
+		state      = "internal/(machine|events|outbox|fields)"
+		inOut      = "os|net|syscall|context|internal/(conn|disk|durable|inject|rpc)"
+	)
+	packages := listPackages(t)
 	for _, rule := range []struct {
-		imports           map[string]string
-		packages, except  string
-		forbidden, reason string
+		packages, except string
+		of               func(listedPackage) []string
+		forbidden        string
+		reason           string
 	}{
-		{direct, ".", "^internal/raft", "dragonboat", "only internal/raft knows dragonboat"},
-		{all, "^(client|service|timers|snapshot|codec)", "^$", "dragonboat|lockstep/(cluster|ingress|egress) ", "clients and services link no server"},
-		{direct, "^internal/(machine|events|outbox)$", "^$", " (os|net|net/http|context) ", "the machine does no I/O"},
-		{direct, "^examples/", "^$", "lockstep/(internal|ingress|egress|codec/wire)", "examples use the public API"},
+		{".*", "internal/raft", withTests, dragonboat, "only internal/raft knows dragonboat"},
+		{"client", "", links, server + "|internal/machine", "a client links no Raft or server code"},
+		{"service|timers|snapshot|codec", "service/servicetest", links, server + "|internal/(machine|conn)|client|net/http", "a service's API has no server or network code"},
+		{"service|timers|snapshot|codec", "service/servicetest", imports, inOut, "a service's API does no I/O"},
+		{"service/servicetest", "", links, server, "a service is tested on the machine alone"},
+		{state, "", imports, inOut, "the machine does no I/O"},
+		{state, "", links, server + "|client", "the machine knows nothing of what runs it"},
+		{"egress", "", links, "ingress|cluster|" + raft, "egress only reads the replica"},
+		{"ingress|internal/(raft|replica)", "", links, "cluster|cli", "cluster wires the parts, and they do not know it"},
+		{"lint|cmd/lockstep-vet", "", links, server + "|internal/machine|client", "the analyzer runs no service"},
+		{"examples", "", imports, "internal|ingress|egress|codec/wire", "examples use the public API"},
+		{".*", "examples|internal/(faultrun|cmd)", imports, "examples", "the framework does not rest on its examples"},
 	} {
-		for name, imported := range rule.imports {
-			applies := regexp.MustCompile(rule.packages).MatchString(name) && !regexp.MustCompile(rule.except).MatchString(name)
-			if found := regexp.MustCompile(rule.forbidden).FindString(imported); applies && found != "" {
-				t.Errorf("%s imports %s, but %s", name, found, rule.reason)
+		covered, excepted, forbidden, applied := under(rule.packages), under(rule.except), under(rule.forbidden), false
+		for _, p := range packages {
+			if !covered(p.ImportPath) || excepted(p.ImportPath) {
+				continue
+			}
+			applied = true
+			for _, imported := range rule.of(p) {
+				if forbidden(imported) {
+					t.Errorf("%s depends on %s, but %s", p.ImportPath, imported, rule.reason)
+				}
 			}
 		}
+		if !applied {
+			t.Errorf("no package is left to show that %s", rule.reason)
+		}
+	}
+}
+
+// under returns a test of whether an import path, less the module's, matches the pattern or lies below one that does.
+func under(pattern string) func(path string) bool {
+	roots := regexp.MustCompile("^(" + pattern + ")(/|$)")
+	return func(path string) bool { return roots.MatchString(strings.TrimPrefix(path, module)) }
+}
+
+func TestTheMachineHasNoGoroutineOrClock(t *testing.T) {
+	forbidden := regexp.MustCompile(`(?m)^\s*go \w+|\btime\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)\(`)
+	for _, dir := range []string{"internal/machine", "internal/events", "internal/outbox", "internal/fields"} {
+		files, _ := filepath.Glob(dir + "/*.go") // the pattern is sound
+		if len(files) == 0 {
+			t.Errorf("%s has no files", dir)
+		}
+		for _, file := range files {
+			source, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if found := forbidden.Find(source); found != nil && !strings.HasSuffix(file, "_test.go") {
+				t.Errorf("%s has %q", file, bytes.TrimSpace(found))
+			}
+		}
+	}
+}
+
+func TestEveryPackageHasADocComment(t *testing.T) {
+	for _, p := range listPackages(t) {
+		if p.Doc == "" {
+			t.Errorf("%s has none", p.ImportPath)
+		}
+	}
+}
+
+// A replace line would break "go install", and dragonboat does not build with a later Pebble.
+func TestTheModuleReplacesNothingAndPinsPebble(t *testing.T) {
+	type version struct{ Path, Version string }
+	var file struct {
+		Require []version
+		Replace []struct{ Old version }
+	}
+	if err := json.Unmarshal(goCommand(t, "mod", "edit", "-json"), &file); err != nil {
+		t.Fatal(err)
+	}
+	if len(file.Replace) > 0 {
+		t.Errorf("go.mod replaces %v", file.Replace)
+	}
+	if pin := (version{"github.com/cockroachdb/pebble", "v0.0.0-20221207173255-0f086d933dac"}); !slices.Contains(file.Require, pin) {
+		t.Errorf("go.mod does not require %v", pin)
 	}
 }
 
