@@ -63,6 +63,14 @@ func order[In, Out any](t *testing.T, c *testnodes.Cluster, method rpc.Method[In
 
 func quietly(string, int64) {}
 
+func backUp(t *testing.T, c *testnodes.Cluster, path string) {
+	tool, err := operator.New(operator.Config{Addresses: c.Addresses, Patience: time.Minute, Waiting: func(string) {}})
+	must(t, err)
+	defer tool.Close()
+	_, err = tool.Backup(c.Ctx, path, quietly)
+	must(t, err)
+}
+
 // store fills dir with one of each thing that a release writes.
 func store(t *testing.T, dir string) {
 	elapsed.Store(0)
@@ -85,15 +93,11 @@ func store(t *testing.T, dir string) {
 		}
 		order(t, live, admin.Resume, name) // its entry carries the hash of that line's outputs
 	}
-	tool, err := operator.New(operator.Config{Addresses: live.Addresses, Patience: time.Minute, Waiting: func(string) {}})
-	must(t, err)
-	defer tool.Close()
-	_, err = tool.Backup(live.Ctx, filepath.Join(dir, "backup"), quietly)
-	must(t, err)
+	backUp(t, live, filepath.Join(dir, "backup"))
 	copyAsCrashed(t, live, root, filepath.Join(dir, "member"))
 
 	restored := members(t, t.TempDir())
-	_, err = backupfile.Restore(live.Ctx, filepath.Join(dir, "backup"), []string{restored.Configs[0].Dir}, quietly)
+	_, err := backupfile.Restore(live.Ctx, filepath.Join(dir, "backup"), []string{restored.Configs[0].Dir}, quietly)
 	must(t, err)
 	restored.Start(1)
 	copyAsCrashed(t, restored, restored.Dial(), filepath.Join(dir, "restored-member"))
