@@ -14,8 +14,8 @@ import (
 	"github.com/lockstep/lockstep/internal/conn"
 )
 
-// ErrOtherCluster means that every known address belongs to another cluster.
-var ErrOtherCluster = errors.New("the cluster has been replaced by another")
+// errOtherCluster means that every known address belongs to another cluster.
+var errOtherCluster = errors.New("the cluster has been replaced by another")
 
 // Options is what a client's options set. It is here so that a node can make
 // an option that users cannot.

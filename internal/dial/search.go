@@ -146,7 +146,7 @@ func (s *searcher) failed(a answer) error {
 	case s.Impatient:
 		return a.err
 	case !slices.ContainsFunc(s.queue, func(address string) bool { return !s.foreign[address] }):
-		return fmt.Errorf("%w: %w", ErrOtherCluster, a.err)
+		return fmt.Errorf("%w: %w", errOtherCluster, a.err)
 	}
 	return nil
 }

@@ -73,15 +73,15 @@ func (w *Watcher) Look(snapshotSize int64) (State, time.Duration) {
 	state.Free, state.Needed = free, reserve+snapshotSize
 	state.Low, state.Full = state.Free < state.Needed, state.Free < reserve/2
 	if time.Since(w.measured) > usageInterval || state.Used < 1<<20 { // the log is about to be made
-		state.Used, w.measured = Usage(w.dir), time.Now()
+		state.Used, w.measured = usage(w.dir), time.Now()
 	}
 	w.state.Store(&state)
 	untilLow := time.Duration(float64(state.Free-state.Needed) / fastestFill * float64(time.Second))
 	return state, min(max(untilLow, minInterval), maxInterval)
 }
 
-// Usage is the size of the files under dir.
-func Usage(dir string) (size int64) {
+// usage is the size of the files under dir.
+func usage(dir string) (size int64) {
 	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
 		if err == nil && !info.IsDir() { // a running member removes files
 			size += info.Size()

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// MinSessionTimeout leaves room for a client's keep-alives.
-	MinSessionTimeout = time.Second
+	// minSessionTimeout leaves room for a client's keep-alives.
+	minSessionTimeout = time.Second
 
 	// maxMessageCeiling bounds MaxMessageSize, and so the frames that a node reads.
 	maxMessageCeiling = 64 << 20
@@ -59,7 +59,7 @@ func (l Limits) Check() error {
 		checkRange("the stream lag limit", l.MaxStreamLag, minBacklogLimit, wire.MaxRecordSize),
 		checkRange("the stream limit", l.MaxStreams, 1, 16<<10),
 		checkRange("the session limit", l.MaxSessions, 1, 1<<20),
-		checkRange("the session timeout", l.SessionTimeout, MinSessionTimeout, year),
+		checkRange("the session timeout", l.SessionTimeout, minSessionTimeout, year),
 		checkRange("the key retention", l.KeyRetention, time.Second, year),
 		checkRange("the key table size limit", l.MaxKeyTableSize, 1, 1<<40),
 	)

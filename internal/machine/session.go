@@ -82,7 +82,7 @@ func (s *Session) Unsubscribe(topic string) {
 // SetTimeout implements [service.Session].
 func (s *Session) SetTimeout(d time.Duration) {
 	if !s.closed {
-		s.timeout = max(d, MinSessionTimeout)
+		s.timeout = max(d, minSessionTimeout)
 		s.m.emit(Step{Kind: TimeoutSet, Session: s.id, Name: s.timeout.String()})
 	}
 }

@@ -39,7 +39,7 @@ func (m *Machine) open(request *fb.OpenT) {
 	s := m.addSession(m.lastSessionID, request.SecretHash)
 	s.Caller = Caller{Name: request.Principal, LeaderTask: request.LeaderTask}
 	s.maxMessageSize = int(m.limits.MaxMessageSize)
-	s.timeout = max(cmp.Or(time.Duration(request.Timeout), m.limits.SessionTimeout), MinSessionTimeout)
+	s.timeout = max(cmp.Or(time.Duration(request.Timeout), m.limits.SessionTimeout), minSessionTimeout)
 	if request.Events {
 		s.streams[wire.OwnStream] = m.events.NewStream(s.id)
 		s.streams[wire.OwnStream].Subscribe(events.Topic{Owner: s.id})

@@ -95,7 +95,7 @@ func (d *Directory) checkOurs() error {
 	case len(names) == 0 || slices.Contains(names, identityName) || slices.Equal(names, []string{backupName}):
 		return nil
 	case slices.Contains(names, raftName):
-		return fmt.Errorf("%s is missing: %s", d.identityPath(), RestoreAdvice)
+		return fmt.Errorf("%s is missing: %s", d.identityPath(), restoreAdvice)
 	default:
 		return fmt.Errorf("%s holds %q and is not a Lockstep data directory: choose an empty one", d.path, names[0])
 	}
@@ -111,8 +111,8 @@ func contents(path string) (names []string, err error) {
 	return names, err
 }
 
-// RestoreAdvice is the remedy for a data directory with missing or damaged files.
-const RestoreAdvice = "put the member's own files back unchanged, or, while a majority of the others is up, start it on an empty directory"
+// restoreAdvice is the remedy for a data directory with missing or damaged files.
+const restoreAdvice = "put the member's own files back unchanged, or, while a majority of the others is up, start it on an empty directory"
 
 func (d *Directory) load(member uint64) error {
 	err := d.read()
@@ -140,7 +140,7 @@ func (d *Directory) read() error {
 	case d.identity.Format > identityFormat:
 		return fmt.Errorf("%s has format version %d and this binary reads version %d: use a newer binary", d.path, d.identity.Format, identityFormat)
 	case err != nil || !d.identity.consistent():
-		return fmt.Errorf("%s is damaged: %s", d.identityPath(), RestoreAdvice)
+		return fmt.Errorf("%s is damaged: %s", d.identityPath(), restoreAdvice)
 	}
 	return nil
 }

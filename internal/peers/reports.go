@@ -98,8 +98,8 @@ func (s *Set) Voters() (count int, self bool) {
 	return v.voters, v.self.Voter
 }
 
-// Majority reports whether most voters pass a test, given that this member does.
-func (s *Set) Majority(passes func(*Report) bool) bool {
+// majority reports whether most voters pass a test, given that this member does.
+func (s *Set) majority(passes func(*Report) bool) bool {
 	voters, self := s.Voters()
 	passing := 0
 	if self {
@@ -115,7 +115,7 @@ func (s *Set) Majority(passes func(*Report) bool) bool {
 
 // Confirm reports whether a majority has clocks within tolerance of now.
 func (s *Set) Confirm(now time.Time, tolerance time.Duration) bool {
-	return s.Majority(func(report *Report) bool { return report.agrees(now, tolerance) })
+	return s.majority(func(report *Report) bool { return report.agrees(now, tolerance) })
 }
 
 // Contradict reports whether any member's clock is further than tolerance from now.

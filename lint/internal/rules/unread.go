@@ -2,8 +2,8 @@ package rules
 
 import "github.com/lockstep/lockstep/lint/internal/known"
 
-// Unread is the hazard of code that the analysis had to leave out.
-var Unread = &known.Hazard{
+// unreadCode is the hazard of code that the analysis had to leave out.
+var unreadCode = &known.Hazard{
 	Category: "unchecked", Advice: "check the package yourself and say so in a //lockstep:ignore comment, or call it from a leader task",
 	Consequence: "was not checked, nor was the rest of its package, because the service reaches too much code in other modules",
 }
@@ -14,7 +14,7 @@ func (c *checker) checkUnread() {
 	for _, call := range c.Calls {
 		if pkg := call.Symbol.Pkg; c.Program.Omits(pkg) && !reported[pkg] && call.Symbol.Name != "init" {
 			before := len(c.findings)
-			c.reportHazard(Finding{Hazard: Unread, Subject: call.Symbol.String(), Site: call.Site}, call.Inputs)
+			c.reportHazard(Finding{Hazard: unreadCode, Subject: call.Symbol.String(), Site: call.Site}, call.Inputs)
 			reported[pkg] = len(c.findings) > before
 		}
 	}
