@@ -11,7 +11,7 @@ import (
 func TestTheLastButOneVoterOutlivesItsRemovalUntilTheOtherCannotForgetIt(t *testing.T) {
 	founder, joiner := startPair(t)
 	founder.commit(t)
-	founder.add(t, 2)
+	founder.addJoiner(t)
 	eventually(t, "the joiner votes", func() bool {
 		seen, err := founder.Replicas(t.Context())
 		return err == nil && joiner.CatchUp(t.Context()) == nil && founder.Promote(t.Context(), seen, 2) == nil
@@ -42,7 +42,7 @@ func TestAReplicaIsErasedWhileItSendsASnapshotThatIsNoLongerItsLatest(t *testing
 	dialling, erased := make(chan struct{}), make(chan struct{})
 	holdSnapshots.Store(new(sync.OnceFunc(func() { close(dialling); <-erased })))
 	defer holdSnapshots.Store(nil)
-	founder.add(t, 2)
+	founder.addJoiner(t)
 	<-dialling
 	latest := founder.compact(t)
 

@@ -196,11 +196,12 @@ func (r *testReplica) compact(t *testing.T) string {
 	return r.Stored.snapshotFile(extent.Snapshot)
 }
 
-func (r *testReplica) add(t *testing.T, id uint64) {
+// addJoiner adds replica 2.
+func (r *testReplica) addJoiner(t *testing.T) {
 	t.Helper()
 	eventually(t, "the replica is added", func() bool {
 		seen, err := r.Replicas(t.Context())
-		return err == nil && r.Add(t.Context(), seen, id) == nil
+		return err == nil && r.Add(t.Context(), seen, 2) == nil
 	})
 }
 
@@ -239,7 +240,7 @@ func TestASnapshotThatCannotBeStoredIsSentAgain(t *testing.T) {
 	founder, joiner := startPair(t)
 	founder.compact(t)
 	disk.failAt(receivingSuffix, 3)
-	founder.add(t, 2)
+	founder.addJoiner(t)
 	eventually(t, "the joiner has the snapshot", joiner.state.restored.Load)
 	if !disk.struck() {
 		t.Fatal("the disk did not fail")
@@ -257,6 +258,6 @@ func TestALeaderReplacesADamagedSnapshotThatAJoinerNeeds(t *testing.T) {
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	founder.add(t, 2)
+	founder.addJoiner(t)
 	eventually(t, "the joiner has a snapshot", joiner.state.restored.Load)
 }
