@@ -14,6 +14,9 @@ import (
 
 const module = "github.com/lockstep/lockstep/"
 
+// state matches the packages of the machine.
+const state = "internal/(machine|events|outbox|fields|timerqueue)"
+
 // goCommand returns what the go command prints.
 func goCommand(t *testing.T, args ...string) []byte {
 	t.Helper()
@@ -25,14 +28,15 @@ func goCommand(t *testing.T, args ...string) []byte {
 }
 
 type listedPackage struct {
-	ImportPath, Doc                          string
+	ImportPath, Dir, Doc                     string
+	GoFiles                                  []string
 	Imports, Deps, TestImports, XTestImports []string
 }
 
 // listPackages returns the module's packages, as they are built on this system.
 func listPackages(t *testing.T) (packages []listedPackage) {
 	t.Helper()
-	output := goCommand(t, "list", "-json=ImportPath,Doc,Imports,Deps,TestImports,XTestImports", "./...")
+	output := goCommand(t, "list", "-json=ImportPath,Dir,Doc,GoFiles,Imports,Deps,TestImports,XTestImports", "./...")
 	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
 		var p listedPackage
 		if err := decoder.Decode(&p); err != nil {
@@ -52,7 +56,6 @@ func TestPackagesImportOnlyWhatTheirJobAllows(t *testing.T) {
 		dragonboat = "github.com/lni|github.com/cockroachdb/pebble"
 		raft       = dragonboat + "|internal/raft"
 		server     = raft + "|internal/replica|cluster|ingress|egress"
-		state      = "internal/(machine|events|outbox|fields)"
 		inOut      = "os|net|syscall|context|internal/(conn|disk|durable|inject|rpc)"
 	)
 	packages := listPackages(t)
@@ -101,17 +104,18 @@ func under(pattern string) func(path string) bool {
 
 func TestTheMachineHasNoGoroutineOrClock(t *testing.T) {
 	forbidden := regexp.MustCompile(`(?m)^\s*go \w+|\btime\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)\(`)
-	for _, dir := range []string{"internal/machine", "internal/events", "internal/outbox", "internal/fields"} {
-		files, _ := filepath.Glob(dir + "/*.go") // the pattern is sound
-		if len(files) == 0 {
-			t.Errorf("%s has no files", dir)
+	isState := under(state)
+	for _, p := range listPackages(t) {
+		if !isState(p.ImportPath) {
+			continue
 		}
-		for _, file := range files {
+		for _, name := range p.GoFiles {
+			file := filepath.Join(p.Dir, name)
 			source, err := os.ReadFile(file)
 			if err != nil {
 				t.Fatal(err)
 			}
-			if found := forbidden.Find(source); found != nil && !strings.HasSuffix(file, "_test.go") {
+			if found := forbidden.Find(source); found != nil {
 				t.Errorf("%s has %q", file, bytes.TrimSpace(found))
 			}
 		}
