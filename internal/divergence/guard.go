@@ -2,7 +2,6 @@ package divergence
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -23,11 +22,6 @@ const (
 	// patience is how long a member in dispute waits for those that are behind.
 	patience     = 5 * time.Second
 	catchUpLimit = time.Second
-
-	// Healing waits twice as long each time, within these bounds, until a calm spell.
-	firstBackoff = time.Second
-	lastBackoff  = time.Minute
-	calmSpell    = 10 * time.Minute
 )
 
 // Config is what a [Guard] needs of its node.
@@ -59,10 +53,10 @@ type Config struct {
 type Guard struct {
 	config Config
 	wake   signal.Signal
-	shown  atomic.Pointer[record]
+	// record is as it is on disk. It changes under mu, and is read without.
+	record atomic.Pointer[record]
 
 	mu             sync.Mutex
-	record         record
 	began          uint64 // the position of the snapshot at this start
 	mayRecheck     bool
 	undecidedSince time.Time
@@ -77,15 +71,15 @@ type Guard struct {
 // NewGuard fences the replica if it was fenced before. Call it before the first entry.
 func NewGuard(config Config) (*Guard, error) {
 	stored, err := loadRecord(config.Path)
-	g := &Guard{config: config, wake: signal.New(), record: stored, mayRecheck: stored.Fenced}
-	if g.shown.Store(&stored); stored.Fenced {
+	g := &Guard{config: config, wake: signal.New(), mayRecheck: stored.Fenced}
+	if g.record.Store(&stored); stored.Fenced {
 		config.Replica.Fence()
 	}
 	return g, err
 }
 
 // Incident returns the divergence that has not been cleared, or nil.
-func (g *Guard) Incident() *Incident { return g.shown.Load().Incident }
+func (g *Guard) Incident() *Incident { return g.record.Load().Incident }
 
 // MaySendSnapshot reports whether the stored snapshot is fit for another member.
 // That of a fenced one is if it is from before the divergence, and may be all
@@ -132,7 +126,7 @@ func (g *Guard) step(ctx context.Context) error {
 		return nil
 	}
 	verdict, dispute := g.judge()
-	newBinary := g.record.Binary != binaryHash()
+	newBinary := g.record.Load().Binary != binaryHash()
 	// A later leader's hash may yet bear the replica out, so it must have seen them all.
 	if verdict == Diverged || verdict == Sound && newBinary {
 		if !g.caughtUp(ctx) {
@@ -168,7 +162,7 @@ func (g *Guard) blameStart(span machine.Span) error {
 	if skips := g.newSkips(span.First-1, span.Last); len(skips) > 0 {
 		return fmt.Errorf("%s leaves out a callback that the cluster has run, which changes history: check the position", rebuild.SkipFlag(g.config.Group, skips[0]))
 	}
-	if g.record.Binary != "" && g.record.Binary != binaryHash() {
+	if last := g.record.Load().Binary; last != "" && last != binaryHash() {
 		return fmt.Errorf("this binary replays the log differently from the one that wrote it, %v: "+
 			"start that one and stop it with SIGTERM, which takes a snapshot, and put changed rules behind a new service version", span)
 	}
@@ -177,7 +171,7 @@ func (g *Guard) blameStart(span machine.Span) error {
 
 func (g *Guard) newSkips(after, last uint64) []uint64 {
 	return slices.DeleteFunc(slices.Clone(g.config.Skip), func(position uint64) bool {
-		return position <= after || position > last || slices.Contains(g.record.Skipped, position)
+		return position <= after || position > last || slices.Contains(g.record.Load().Skipped, position)
 	})
 }
 
@@ -219,67 +213,13 @@ func (g *Guard) uphold(dispute machine.Dispute) {
 	}
 }
 
-func (g *Guard) fence(span machine.Span) error {
-	g.config.Replica.Fence()
-	next, incident := g.record, Incident{Span: span, Count: 1}
-	if next.Incident != nil {
-		incident.Count += next.Incident.Count
-	}
-	next.Fenced, next.Incident = true, &incident
-	if time.Since(g.healedAt) > calmSpell {
-		g.backoff = 0
-	} else {
-		g.backoff = min(max(2*g.backoff, firstBackoff), lastBackoff)
-	}
-	g.healAfter = time.Now().Add(g.backoff)
-	g.config.Log.Error().Uint64("first", span.First).Uint64("last", span.Last).
-		Msgf("DIVERGENCE: the outputs of member %d differed from the cluster's %v, so it is fenced until it has been rebuilt; the service is not deterministic", g.config.Member, span)
-	if err := g.save(next); err != nil {
-		return err
-	}
-	if g.config.Fenced != nil {
-		g.config.Fenced(incident)
-	}
-	return nil
-}
-
-func (g *Guard) heal(ctx context.Context) {
-	if time.Now().Before(g.healAfter) {
-		return
-	}
-	state, err := g.config.Fetch(ctx)
-	if err != nil && g.mayRecheck {
-		if g.mayRecheck = false; g.config.Replica.Recheck() {
-			g.repaired("this member now reproduces the outputs that the log recorded, so it is no longer fenced")
-			return
-		}
-	}
-	if err != nil {
-		g.healAfter = time.Now().Add(calmInterval)
-		g.config.Log.Debug().Err(err).Msg("cannot fetch the leader's state")
-		return
-	}
-	if err := g.config.Replica.Adopt(state); err != nil {
-		g.healAfter = time.Now().Add(lastBackoff)
-		g.config.Log.Error().Err(err).Msg("cannot use the leader's state")
-		return
-	}
-	g.repaired("rebuilt the service from the leader's state")
-}
-
-func (g *Guard) repaired(how string) {
-	progress := g.config.Replica.Progress()
-	g.mayRecheck = false
-	g.healedAt, g.repairs = time.Now(), progress.Repairs
-	g.config.Log.Info().Uint64("position", progress.Position).Msg(how)
-}
-
 // settle notes that this binary follows the log, and that the state on disk is sound again.
 func (g *Guard) settle() {
-	next := g.record
+	stored := g.record.Load()
+	next := *stored
 	next.Binary, next.Fenced = binaryHash(), next.Fenced && g.config.StoredRepairs() < g.repairs
 	next.Skipped = slices.Concat(next.Skipped, g.newSkips(g.began, g.config.Replica.Progress().Audit.Agreed))
-	if next.Binary != g.record.Binary || next.Fenced != g.record.Fenced || len(next.Skipped) > len(g.record.Skipped) {
+	if next.Binary != stored.Binary || next.Fenced != stored.Fenced || len(next.Skipped) > len(stored.Skipped) {
 		_ = g.save(next) // the next step tries again, and until then the old record is safe
 	}
 }
@@ -288,31 +228,6 @@ func (g *Guard) save(next record) error {
 	if err := next.save(g.config.Path); err != nil {
 		return fmt.Errorf("cannot write to the data directory: %w", err)
 	}
-	g.record = next
-	g.shown.Store(&next)
+	g.record.Store(&next)
 	return nil
-}
-
-// Reinstate makes a fenced replica's own state the reference.
-func (g *Guard) Reinstate() error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if !g.config.Replica.Fenced() {
-		return errors.New("the member is not fenced")
-	}
-	if err := g.config.Replica.Reinstate(); err != nil {
-		return err
-	}
-	g.upheld = g.config.Replica.Progress().Audit.Dispute
-	g.repaired("an operator made this member's state the reference")
-	return nil
-}
-
-// Clear forgets the incident, and lets a fenced replica heal at once.
-func (g *Guard) Clear() error {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	next := g.record
-	next.Incident, g.healAfter, g.backoff = nil, time.Time{}, 0
-	return g.save(next)
 }
