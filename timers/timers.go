@@ -1,5 +1,6 @@
-// Package timers is the deterministic timer manager. A service meets [Timer],
-// [ID] and [Scheduler]; the framework drives a [Manager] with cluster time.
+// Package timers is how a service acts later. It sets a timer with the [Scheduler] that
+// Cluster.Timers returns, and gets the [Timer] in OnTimerEvent, at the same point of the
+// log on every replica. Timers survive failovers and restarts, and are in every snapshot.
 package timers
 
 import "time"

@@ -13,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
 	"github.com/lockstep/lockstep/internal/events"
+	"github.com/lockstep/lockstep/internal/timerqueue"
 	"github.com/lockstep/lockstep/service"
 	"github.com/lockstep/lockstep/timers"
 )
@@ -62,7 +63,7 @@ type Machine struct {
 	position      uint64
 	lastID        uint64
 	generator     rand.PCG
-	timers        *timers.Manager
+	timers        *timerqueue.Manager
 	events        *events.Hub
 	keys          keyTable
 	lastSessionID service.SessionID
@@ -94,7 +95,7 @@ func New(s service.ClusteredService, log zerolog.Logger) (*Machine, error) {
 		service:  hooks,
 		log:      log,
 		now:      time.Unix(0, 0).UTC(),
-		timers:   timers.NewManager(),
+		timers:   timerqueue.NewManager(),
 		keys:     keyTable{results: map[keyID]*keyedResult{}},
 		bySecret: map[string]*Session{},
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/lockstep/lockstep/internal/fields"
+	"github.com/lockstep/lockstep/internal/timerqueue"
 	"github.com/lockstep/lockstep/service"
 	"github.com/lockstep/lockstep/snapshot"
-	"github.com/lockstep/lockstep/timers"
 )
 
 // A machine's snapshot is three streams of package snapshot, back to back:
@@ -111,7 +111,7 @@ func readSection(in io.Reader, load func(*fields.Reader)) error {
 }
 
 func (m *Machine) loadTables(r *fields.Reader) {
-	m.timers = timers.Load(r)
+	m.timers = timerqueue.Load(r)
 	m.events.Load(r)
 	m.keys.load(r)
 }

@@ -1,4 +1,4 @@
-package timers_test
+package timerqueue_test
 
 import (
 	"bytes"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/lockstep/lockstep/internal/fields"
 	"github.com/lockstep/lockstep/internal/seeded"
+	"github.com/lockstep/lockstep/internal/timerqueue"
 	"github.com/lockstep/lockstep/snapshot"
 	"github.com/lockstep/lockstep/timers"
 )
@@ -56,7 +57,7 @@ func (n *naive) due() (first timers.Timer, ok bool) {
 }
 
 type twins struct {
-	real  *timers.Manager
+	real  *timerqueue.Manager
 	naive naive
 }
 
@@ -118,7 +119,7 @@ func (w *twins) fire(t *rapid.T) {
 	}
 }
 
-func load(t rapid.TB, write func(*fields.Writer)) *timers.Manager {
+func load(t rapid.TB, write func(*fields.Writer)) *timerqueue.Manager {
 	var stored bytes.Buffer
 	w := snapshot.NewWriter(&stored, 1)
 	write(fields.NewWriter(w))
@@ -130,7 +131,7 @@ func load(t rapid.TB, write func(*fields.Writer)) *timers.Manager {
 		t.Fatal(err)
 	}
 	r := fields.NewReader(in)
-	m := timers.Load(r)
+	m := timerqueue.Load(r)
 	if r.RequireEnd(); r.Err() != nil {
 		t.Fatal(r.Err())
 	}
@@ -139,7 +140,7 @@ func load(t rapid.TB, write func(*fields.Writer)) *timers.Manager {
 
 func TestManagerAgreesWithNaiveTwin(t *testing.T) {
 	seeded.Check(t, func(t *rapid.T) {
-		w := &twins{real: timers.NewManager(), naive: naive{now: origin}}
+		w := &twins{real: timerqueue.NewManager(), naive: naive{now: origin}}
 		w.real.Advance(origin)
 		t.Repeat(map[string]func(*rapid.T){
 			"change": w.change, "change again": w.change, "advance": w.advance, "fire": w.fire, "fire again": w.fire,
@@ -159,7 +160,7 @@ func TestManagerAgreesWithNaiveTwin(t *testing.T) {
 }
 
 func TestDeadlinesBeyondUnixNanoKeepTheirOrder(t *testing.T) {
-	m := timers.NewManager()
+	m := timerqueue.NewManager()
 	far, ancient := origin.AddDate(5000, 0, 0), time.Time{}
 	m.Schedule(far, nil)
 	m.Schedule(ancient, nil)
@@ -176,7 +177,7 @@ func TestDeadlinesBeyondUnixNanoKeepTheirOrder(t *testing.T) {
 
 func TestAMillionTimersSurviveASnapshotAndFireInOrder(t *testing.T) {
 	const count = 1_000_000
-	m, random := timers.NewManager(), rand.New(rand.NewPCG(1, 2))
+	m, random := timerqueue.NewManager(), rand.New(rand.NewPCG(1, 2))
 	for range count {
 		m.Schedule(origin.Add(time.Duration(random.IntN(count/4))*time.Millisecond), []byte("payload"))
 	}
@@ -202,7 +203,7 @@ func BenchmarkScheduleAndFire(b *testing.B) {
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			random := rand.New(rand.NewPCG(1, 2))
 			for b.Loop() {
-				m := timers.NewManager()
+				m := timerqueue.NewManager()
 				for range count {
 					m.Schedule(origin.Add(time.Duration(random.Int64N(int64(time.Hour)))), nil)
 				}
@@ -213,19 +214,4 @@ func BenchmarkScheduleAndFire(b *testing.B) {
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*count), "ns/timer")
 		})
 	}
-}
-
-func Example() {
-	m := timers.NewManager()
-	start := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
-	m.Schedule(start.Add(time.Minute), []byte("close"))
-	m.Schedule(start, []byte("open"))
-	m.Cancel(m.Schedule(start, []byte("never")))
-
-	for m.Advance(start.Add(time.Hour)); m.Due(); {
-		m.Fire(func(t timers.Timer) { fmt.Printf("%s %s\n", t.Deadline.Format(time.Kitchen), t.Payload) })
-	}
-	// Output:
-	// 12:00PM open
-	// 12:01PM close
 }

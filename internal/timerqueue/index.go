@@ -1,8 +1,10 @@
-package timers
+package timerqueue
 
 import (
 	"cmp"
 	"slices"
+
+	"github.com/lockstep/lockstep/timers"
 )
 
 // index finds a timer's place in the queue by its id. IDs rise, so it is a sorted
@@ -16,14 +18,14 @@ type index struct {
 // place is where a timer is in the queue, or was. The zero key is no place.
 type place struct {
 	key
-	id ID
+	id timers.ID
 }
 
 func (x *index) add(p place) { x.places = append(x.places, p) }
 
 // find returns nil for a timer that is known to be gone.
-func (x *index) find(id ID) *place {
-	i, found := slices.BinarySearchFunc(x.places, id, func(p place, id ID) int { return cmp.Compare(p.id, id) })
+func (x *index) find(id timers.ID) *place {
+	i, found := slices.BinarySearchFunc(x.places, id, func(p place, id timers.ID) int { return cmp.Compare(p.id, id) })
 	if !found {
 		return nil
 	}

@@ -1,17 +1,20 @@
-package timers
+package timerqueue
 
-import "github.com/lockstep/lockstep/internal/fields"
+import (
+	"github.com/lockstep/lockstep/internal/fields"
+	"github.com/lockstep/lockstep/timers"
+)
 
 // Freeze captures the manager in constant time. The returned function writes
 // that state, and may run on another goroutine while the manager changes.
 func (m *Manager) Freeze() func(*fields.Writer) {
-	timers, lastID, lastOrder, now := m.queue.Copy(), m.lastID, m.lastOrder, m.now
+	queue, lastID, lastOrder, now := m.queue.Copy(), m.lastID, m.lastOrder, m.now
 	return func(w *fields.Writer) {
 		w.Uint(uint64(lastID))
 		w.Uint(lastOrder)
 		w.Time(now)
-		w.Count(timers.Len())
-		timers.Scan(func(timer queued) bool {
+		w.Count(queue.Len())
+		queue.Scan(func(timer queued) bool {
 			w.Uint(uint64(timer.id))
 			w.Time(timer.deadline())
 			w.Uint(timer.order)
@@ -25,9 +28,9 @@ func (m *Manager) Freeze() func(*fields.Writer) {
 // Load reads what [Manager.Freeze] wrote. Errors stay in r.
 func Load(r *fields.Reader) *Manager {
 	m := NewManager()
-	m.lastID, m.lastOrder, m.now = ID(r.Uint()), r.Uint(), r.Time()
+	m.lastID, m.lastOrder, m.now = timers.ID(r.Uint()), r.Uint(), r.Time()
 	for range r.Items() {
-		id := ID(r.Uint())
+		id := timers.ID(r.Uint())
 		k := keyAt(r.Time(), r.Uint())
 		k.held = r.Bool()
 		m.index.add(place{k, id})

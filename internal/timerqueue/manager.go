@@ -1,9 +1,12 @@
-package timers
+// Package timerqueue holds a service's pending timers, and fires them by cluster time.
+package timerqueue
 
 import (
 	"time"
 
 	"github.com/tidwall/btree"
+
+	"github.com/lockstep/lockstep/timers"
 )
 
 // Manager holds pending timers. It reads no clock and is not safe for
@@ -16,7 +19,7 @@ type Manager struct {
 	queue *btree.BTreeG[queued]
 	index index // derived from queue, so it is not in a snapshot
 
-	lastID    ID
+	lastID    timers.ID
 	lastOrder uint64
 	now       time.Time
 	firing    bool // a timer callback is running
@@ -66,10 +69,8 @@ func NewManager() *Manager {
 	return &Manager{queue: btree.NewBTreeGOptions(firesBefore, btree.Options{Degree: 16, NoLocks: true})}
 }
 
-func (*Manager) sealed() {}
-
-// Schedule implements [Scheduler].
-func (m *Manager) Schedule(deadline time.Time, payload []byte) ID {
+// Schedule implements [timers.Scheduler].
+func (m *Manager) Schedule(deadline time.Time, payload []byte) timers.ID {
 	m.lastID++
 	at := place{m.nextKey(deadline), m.lastID}
 	m.index.add(at)
@@ -77,11 +78,13 @@ func (m *Manager) Schedule(deadline time.Time, payload []byte) ID {
 	return m.lastID
 }
 
-// Reschedule implements [Scheduler].
-func (m *Manager) Reschedule(id ID, deadline time.Time) bool { return m.move(id, m.nextKey(deadline)) }
+// Reschedule implements [timers.Scheduler].
+func (m *Manager) Reschedule(id timers.ID, deadline time.Time) bool {
+	return m.move(id, m.nextKey(deadline))
+}
 
-// Cancel implements [Scheduler].
-func (m *Manager) Cancel(id ID) bool {
+// Cancel implements [timers.Scheduler].
+func (m *Manager) Cancel(id timers.ID) bool {
 	at, _ := m.remove(id)
 	if at != nil {
 		at.key = key{}
@@ -107,7 +110,7 @@ func (m *Manager) Advance(now time.Time) {
 func (m *Manager) Due() bool { return m.due }
 
 // Fire removes the next due timer, if there is one, and passes it to callback.
-func (m *Manager) Fire(callback func(Timer)) {
+func (m *Manager) Fire(callback func(timers.Timer)) {
 	if !m.due {
 		return
 	}
@@ -117,7 +120,7 @@ func (m *Manager) Fire(callback func(Timer)) {
 
 	m.firing = true
 	defer func() { m.firing = false }()
-	callback(Timer{ID: first.id, Deadline: first.deadline(), Payload: []byte(first.payload)})
+	callback(timers.Timer{ID: first.id, Deadline: first.deadline(), Payload: []byte(first.payload)})
 }
 
 // Next returns the time from which a new round would fire a timer.
@@ -141,7 +144,7 @@ func (m *Manager) insert(timer queued) {
 	m.due = m.due || !timer.held && timer.reachedBy(m.now)
 }
 
-func (m *Manager) move(id ID, to key) bool {
+func (m *Manager) move(id timers.ID, to key) bool {
 	at, payload := m.remove(id)
 	if at != nil {
 		at.key = to
@@ -151,7 +154,7 @@ func (m *Manager) move(id ID, to key) bool {
 }
 
 // remove takes a timer out of the queue. It returns nil if that does not hold it.
-func (m *Manager) remove(id ID) (at *place, payload string) {
+func (m *Manager) remove(id timers.ID) (at *place, payload string) {
 	if at = m.index.find(id); at == nil {
 		return nil, ""
 	}
