@@ -3,8 +3,8 @@
 //	func main() { cli.Main(newService) }
 //
 // "node" runs one member of a cluster, "dev" runs three in one process, and
-// "replay" runs a stored log through the service. A binary may add commands of its own. Every flag can also be set by a
-// variable: --max-sessions by LOCKSTEP_MAX_SESSIONS, and so on.
+// "replay" runs a stored log through the service. A binary may add commands of its own.
+// Every flag can also be set by a variable: --max-sessions by LOCKSTEP_MAX_SESSIONS, and so on.
 package cli
 
 import (
@@ -25,11 +25,12 @@ type program struct {
 	root        *cobra.Command
 	newService  func() service.ClusteredService
 	nodeOptions []cluster.Option
+	devPort     int // 0 unless it is moved
 }
 
 // WithLeaderTask runs task on whichever node leads. See [cluster.LeaderTask].
 func WithLeaderTask(task cluster.LeaderTask) Option {
-	return func(p *program) { p.nodeOptions = append(p.nodeOptions, cluster.WithLeaderTask(task)) }
+	return WithNodeOptions(cluster.WithLeaderTask(task))
 }
 
 // WithGroupKind lets groups run another service than the main one. See [cluster.WithGroupKind].
@@ -70,6 +71,9 @@ func Main(newService func() service.ClusteredService, options ...Option) {
 	p.root.AddCommand(p.nodeCommand(), p.devCommand(), p.replayCommand())
 	for _, option := range options {
 		option(p)
+	}
+	if p.devPort != 0 {
+		moveDefaults(p.root, p.devPort)
 	}
 	os.Exit(command.Run(p.root))
 }

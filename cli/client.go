@@ -15,7 +15,8 @@ import (
 
 // ClientCommand makes cmd a command that talks to the cluster, and returns it.
 // It gains --cluster, which by default finds "dev", --timeout, --tls and --token. Under [Main] it
-// also gains --group, for the group that the client talks to, unless the program has a flag of that name for it.
+// also gains --group, for the group that the client talks to, unless the program has a flag of that name for it,
+// and a negative number is an argument, not a flag.
 //
 // The ctx that run gets ends at the timeout. A command that follows a stream
 // uses cmd.Context() for that, which ends only at an interrupt.
@@ -23,7 +24,7 @@ func ClientCommand(cmd *cobra.Command, run func(ctx context.Context, c *client.C
 	remote := command.AddRemote(cmd.Flags())
 	tlsPath := cmd.Flags().String("tls", "", "a client's certificate `file`, or just ca.pem with a token")
 	token := cmd.Flags().String("token", "", "a bearer token; prefer the variable LOCKSTEP_TOKEN")
-	command.OfferGroup(cmd)
+	command.MarkClient(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		timeout := time.Duration(remote.Timeout)
 		ctx, cancel := context.WithTimeoutCause(cmd.Context(), timeout, fmt.Errorf("no answer within %v", timeout))

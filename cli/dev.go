@@ -24,10 +24,10 @@ import (
 	"github.com/lockstep/lockstep/internal/membership"
 )
 
-// WithDevPort sets the first of the ports that "dev" uses by default. The client commands
-// that earlier options have added look for it there.
+// WithDevPort sets the first of the ports that "dev" uses by default.
+// The client commands look for it there.
 func WithDevPort(port int) Option {
-	return func(p *program) { moveDefaults(p.root, port) }
+	return func(p *program) { p.devPort = port }
 }
 
 func moveDefaults(cmd *cobra.Command, port int) {

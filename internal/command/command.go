@@ -27,6 +27,7 @@ func Run(root *cobra.Command) (status int) {
 	context.AfterFunc(ctx, stop) // a second interrupt ends the process at once
 
 	addGroupFlags(root)
+	root.SetArgs(protectNegatives(root, os.Args[1:]))
 
 	// Until a command begins to run, any error is the command line's.
 	understood := false

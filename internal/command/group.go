@@ -8,8 +8,8 @@ import (
 
 const (
 	groupFlag = "group"
-	// offersGroup is an annotation of a command.
-	offersGroup = "lockstep-offers-group"
+	// clientCommand is the annotation that [MarkClient] sets.
+	clientCommand = "lockstep-client-command"
 )
 
 // Name is a flag that holds the clean name of a group or a kind. It cannot be set to an empty one.
@@ -24,15 +24,16 @@ func (n *Name) Set(text string) error {
 	return err
 }
 
-// OfferGroup has [Run] give cmd --group, unless the program has a flag of that name for it by then.
-func OfferGroup(cmd *cobra.Command) {
+// MarkClient has [Run] take negative numbers as arguments of cmd, and give it --group
+// unless the program has a flag of that name for it by then.
+func MarkClient(cmd *cobra.Command) {
 	if cmd.Annotations == nil {
 		cmd.Annotations = map[string]string{}
 	}
-	cmd.Annotations[offersGroup] = "yes"
+	cmd.Annotations[clientCommand] = "yes"
 }
 
-// Group returns the value of the flag that [OfferGroup] added, or else nothing.
+// Group returns the value of the flag that [MarkClient] added, or else nothing.
 func Group(cmd *cobra.Command) string {
 	if flag := cmd.Flag(groupFlag); flag != nil {
 		if name, ours := flag.Value.(*Name); ours {
@@ -43,7 +44,7 @@ func Group(cmd *cobra.Command) string {
 }
 
 func addGroupFlags(cmd *cobra.Command) {
-	if cmd.Annotations[offersGroup] != "" && cmd.Flag(groupFlag) == nil {
+	if cmd.Annotations[clientCommand] != "" && cmd.Flag(groupFlag) == nil {
 		cmd.Flags().Var(new(Name), groupFlag, "the group to talk to, if not the default one")
 	}
 	for _, sub := range cmd.Commands() {
