@@ -50,7 +50,7 @@ var (
 	errNoEvents = errors.New("the session has no stream of its own: dial with client.WithEvents()")
 )
 
-// SessionEndedError says why the cluster ended a session. Dial again for a new one.
+// SessionEndedError says why the cluster ended a session. Dial again for a new one, or use a [Redialer].
 type SessionEndedError struct {
 	Reason service.CloseReason
 }
