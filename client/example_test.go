@@ -4,28 +4,18 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"os"
-
-	"github.com/rs/zerolog"
 
 	"github.com/lockstep/lockstep/client"
-	"github.com/lockstep/lockstep/cluster"
-	"github.com/lockstep/lockstep/internal/testcluster"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 	"github.com/lockstep/lockstep/internal/testservice"
 )
 
 // startCluster runs a service that obeys messages such as "add 1".
 func startCluster() (addresses []string, stop func()) {
-	addresses = testcluster.FreeAddresses(1)
-	dir, err := os.MkdirTemp("", "example")
+	nodes, err := clustertest.NewNodes(1, testservice.New)
 	check(err)
-	config := cluster.Config{ID: 1, Dir: dir, Members: map[uint64]string{1: addresses[0]}, Log: new(zerolog.Nop())}
-	node, err := cluster.Start(context.Background(), config, testservice.New)
-	check(err)
-	return addresses, func() {
-		check(node.Close())
-		check(os.RemoveAll(dir))
-	}
+	check(nodes.Start(context.Background(), 1))
+	return nodes.Addresses(), func() { check(nodes.Close()) }
 }
 
 func check(err error) {

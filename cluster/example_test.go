@@ -11,7 +11,7 @@ import (
 
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster"
-	"github.com/lockstep/lockstep/internal/testcluster"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 	"github.com/lockstep/lockstep/internal/testservice"
 )
 
@@ -23,7 +23,7 @@ func Example() {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 
-	addresses := testcluster.FreeAddresses(3)
+	addresses := clustertest.FreeAddresses(3)
 	members := map[uint64]string{1: addresses[0], 2: addresses[1], 3: addresses[2]}
 	for id := range members {
 		config := cluster.Config{ID: id, Dir: filepath.Join(dir, fmt.Sprint(id)), Members: members, Log: new(zerolog.Nop())}

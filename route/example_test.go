@@ -7,11 +7,9 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/rs/zerolog"
-
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster"
-	"github.com/lockstep/lockstep/internal/testcluster"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 	"github.com/lockstep/lockstep/internal/testservice"
 	"github.com/lockstep/lockstep/route"
 )
@@ -27,19 +25,16 @@ func mount(router route.Router) {
 }
 
 func Example() {
-	dir, err := os.MkdirTemp("", "route")
+	nodes, err := clustertest.NewNodes(1, testservice.New, cluster.WithRoutes(mount))
 	if err != nil {
 		log.Panic(err)
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	config := cluster.Config{ID: 1, Dir: dir, Members: map[uint64]string{1: testcluster.FreeAddresses(1)[0]}, Log: new(zerolog.Nop())}
-	node, err := cluster.Start(context.Background(), config, testservice.New, cluster.WithRoutes(mount))
-	if err != nil {
+	defer func() { _ = nodes.Close() }()
+	if err := nodes.Start(context.Background(), 1); err != nil {
 		log.Panic(err)
 	}
-	defer func() { _ = node.Close() }()
 
-	response, err := http.Post("http://"+config.Members[1]+"/add/42", "", nil)
+	response, err := http.Post("http://"+nodes.Address(1)+"/add/42", "", nil)
 	if err != nil {
 		log.Panic(err)
 	}

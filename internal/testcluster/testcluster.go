@@ -1,24 +1,20 @@
 // Package testcluster runs members as real processes on loopback, for tests and
 // benchmarks. The processes are the caller's own binary, started again.
+// Package clustertest offers users a part of it.
 package testcluster
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
 	"io"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
+	"sync/atomic"
 	"syscall"
-	"time"
 
 	"github.com/lockstep/lockstep/internal/command"
-	"github.com/lockstep/lockstep/internal/peers"
-	"github.com/lockstep/lockstep/internal/rpc"
 )
 
 const roleVariable = "TESTCLUSTER_ROLE"
@@ -45,6 +41,10 @@ type Cluster struct {
 	Command func(id int) *exec.Cmd
 	// Env is added to the environment of the members that start from now on.
 	Env []string
+	// Isolated keeps this process's LOCKSTEP_ variables and its Ctrl-C from those members.
+	Isolated bool
+	// OnExit, if set, is told of each of them that exits other than by End, Kill or Close.
+	OnExit func(id int, state *os.ProcessState)
 
 	role      string
 	dir       string
@@ -55,6 +55,7 @@ type Cluster struct {
 type process struct {
 	cmd    *exec.Cmd
 	exited chan struct{}
+	ended  atomic.Bool // on purpose
 }
 
 // New returns a cluster that has no member running. Each is started with the
@@ -136,7 +137,12 @@ func (c *Cluster) start(id int, cmd *exec.Cmd) error {
 	}
 	defer func() { _ = output.Close() }()
 	p := &process{cmd: cmd, exited: make(chan struct{})}
-	p.cmd.Env = slices.Concat(os.Environ(), c.Env, []string{roleVariable + "=" + c.role})
+	inherited, onExit := os.Environ(), c.OnExit
+	if c.Isolated {
+		inherited = slices.DeleteFunc(inherited, func(v string) bool { return strings.HasPrefix(v, "LOCKSTEP_") })
+		p.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	}
+	p.cmd.Env = slices.Concat(inherited, c.Env, []string{roleVariable + "=" + c.role})
 	p.cmd.Stdout, p.cmd.Stderr = output, output
 	if _, err := p.cmd.StdinPipe(); err != nil {
 		return err
@@ -147,7 +153,10 @@ func (c *Cluster) start(id int, cmd *exec.Cmd) error {
 	c.processes[id] = p
 	go func() {
 		_ = p.cmd.Wait() // Wait reads the status
-		close(p.exited)
+		unexpected := !p.ended.Load()
+		if close(p.exited); unexpected && onExit != nil {
+			onExit(id, p.cmd.ProcessState)
+		}
 	}()
 	return nil
 }
@@ -155,25 +164,51 @@ func (c *Cluster) start(id int, cmd *exec.Cmd) error {
 // PID is the id of a member's latest process.
 func (c *Cluster) PID(id int) int { return c.processes[id].cmd.Process.Pid }
 
-// Signal sends a signal to members. It does nothing to one that has exited.
+// Signal sends a signal to members. It does nothing to one that is not running.
 func (c *Cluster) Signal(signal syscall.Signal, ids ...int) {
 	for _, id := range ids {
-		_ = c.processes[id].cmd.Process.Signal(signal)
+		if p := c.processes[id]; p != nil {
+			_ = p.cmd.Process.Signal(signal)
+		}
 	}
 }
 
 // Exited is closed when a member's process has exited.
 func (c *Cluster) Exited(id int) <-chan struct{} { return c.processes[id].exited }
 
-// Wait waits for a member's process to exit, and returns how it did.
+// Running reports whether a member has a process that has not exited.
+func (c *Cluster) Running(id int) bool {
+	if c.processes[id] == nil {
+		return false
+	}
+	select {
+	case <-c.Exited(id):
+		return false
+	default:
+		return true
+	}
+}
+
+// Wait waits for a member's process to exit, and returns how it did, or nil if it has had none.
 func (c *Cluster) Wait(id int) *os.ProcessState {
+	if c.processes[id] == nil {
+		return nil
+	}
 	<-c.Exited(id)
 	return c.processes[id].cmd.ProcessState
 }
 
 // Kill ends members as kill -9 does, and waits until they are gone.
-func (c *Cluster) Kill(ids ...int) {
-	c.Signal(syscall.SIGKILL, ids...)
+func (c *Cluster) Kill(ids ...int) { c.End(syscall.SIGKILL, ids...) }
+
+// End sends members a signal that ends them, and waits until they are gone.
+func (c *Cluster) End(signal syscall.Signal, ids ...int) {
+	for _, id := range ids {
+		if p := c.processes[id]; p != nil {
+			p.ended.Store(true)
+		}
+	}
+	c.Signal(signal, ids...)
 	for _, id := range ids {
 		c.Wait(id)
 	}
@@ -184,52 +219,4 @@ func (c *Cluster) Close() {
 	for id := range c.processes {
 		c.Kill(id)
 	}
-}
-
-// Status asks the member at address for its status.
-func Status(ctx context.Context, address string) (status peers.Status, err error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	client := rpc.NewClient(nil)
-	defer client.Close()
-	body, err := client.Send(ctx, http.MethodGet, address, peers.StatusPath, nil)
-	if err != nil {
-		return status, err
-	}
-	err = json.NewDecoder(body).Decode(&status)
-	return status, errors.Join(err, body.Close())
-}
-
-// Leader waits until a majority of the members at addresses name a leader that
-// agrees, and returns its id.
-func Leader(ctx context.Context, addresses []string) (int, error) {
-	for ctx.Err() == nil {
-		votes, claims := map[int]int{}, map[int]bool{}
-		for i, address := range addresses {
-			if status, err := Status(ctx, address); err == nil {
-				votes[int(status.Leader)]++
-				claims[i+1] = int(status.Leader) == i+1
-			}
-		}
-		for id, count := range votes {
-			if claims[id] && count > len(addresses)/2 {
-				return id, nil
-			}
-		}
-		time.Sleep(10 * time.Millisecond)
-	}
-	return 0, errors.New("no leader was elected in time")
-}
-
-// DiskUsage is the space that the files under dir take, preallocated space included.
-func DiskUsage(dir string) (bytes int64) {
-	_ = filepath.Walk(dir, func(_ string, info os.FileInfo, err error) error {
-		if err == nil { // a running member removes files
-			if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-				bytes += stat.Blocks * 512
-			}
-		}
-		return nil
-	})
-	return bytes
 }
