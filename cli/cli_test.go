@@ -3,16 +3,16 @@ package cli_test
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/netip"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/cli"
 	"github.com/lockstep/lockstep/client"
-	"github.com/lockstep/lockstep/internal/testcluster"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 	"github.com/lockstep/lockstep/internal/testservice"
 )
 
@@ -24,6 +24,7 @@ func Example() {
 			return err
 		})
 	greet := func(ctx context.Context, c *client.Client) error {
+		zerolog.Ctx(ctx).Info().Msg("the task has begun")
 		_, err := c.Call(ctx, []byte("log hello from the task"))
 		return err
 	}
@@ -54,27 +55,12 @@ func TestCommands(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
-			addresses := testcluster.FreeAddresses(2)
+			addresses := clustertest.FreeAddresses(2)
 			env.Setenv("A", addresses[0])
 			env.Setenv("B", addresses[1])
 			env.Setenv("CR", "\r")
-			port := freePortTriple()
-			env.Setenv("PORT", fmt.Sprint(port))
+			env.Setenv("PORT", fmt.Sprint(netip.MustParseAddrPort(clustertest.FreeAddresses(3)[0]).Port()))
 			return nil
 		},
 	})
-}
-
-func freePortTriple() int {
-	for {
-		first := netip.MustParseAddrPort(testcluster.FreeAddresses(1)[0]).Port()
-		if isFree(first+1) && isFree(first+2) {
-			return int(first)
-		}
-	}
-}
-
-func isFree(port uint16) bool {
-	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
-	return err == nil && listener.Close() == nil
 }

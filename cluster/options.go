@@ -20,6 +20,8 @@ type Option func(*setup.Options)
 // It must return when ctx ends, which is when its node stops leading. If it
 // panics or returns an error before that, it is started again a second later,
 // with a new client. Two may briefly overlap, so its effects must be safe to repeat.
+//
+// zerolog.Ctx(ctx) is the node's logger.
 type LeaderTask func(ctx context.Context, c *client.Client) error
 
 // WithLeaderTask runs task for each group of the main service that this node leads.

@@ -57,7 +57,7 @@ func (g *group) runTask(ctx context.Context, task LeaderTask) (err error) {
 			go c.Close() //nolint:errcheck // the other groups may be stopping too, and must not be waited for
 		}
 	}()
-	return task(ctx, c)
+	return task(g.log.WithContext(ctx), c)
 }
 
 // connectLocally does not pass the port.

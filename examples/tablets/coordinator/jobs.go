@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/lockstep/lockstep/examples/tablets/schema"
 )
 
@@ -93,6 +95,7 @@ func (co *coordinator) persist(ctx context.Context, id jobID, run job) {
 		if trouble := fmt.Sprintf("%s: %v", id.what, err); pause == lastPause && (trouble != reported || co.cleared(ctx, id)) {
 			if co.report(ctx, schema.Report{Table: id.table, Trouble: &trouble}) == nil {
 				reported = trouble
+				zerolog.Ctx(ctx).Warn().Err(err).Str("table", id.name).Str("job", id.what).Msg("a job is failing, and keeps trying")
 			}
 		}
 		sleep(ctx, pause)

@@ -5,11 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/http"
-	"os"
 
-	"github.com/rs/zerolog"
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep/lockstep/cli"
@@ -33,20 +30,9 @@ func flags(set *pflag.FlagSet, _ bool) func() ([]cluster.Option, error) {
 			return nil, errors.New("--databases is required: without it nothing would finish what a crash leaves prepared")
 		}
 		databases, err := recovery.ReadDatabases(*path)
-		log := logger(set)
-		task := func(ctx context.Context, c *client.Client) error { return recovery.Run(ctx, c, databases, log) }
+		task := func(ctx context.Context, c *client.Client) error { return recovery.Run(ctx, c, databases) }
 		return []cluster.Option{cluster.WithLeaderTask(task)}, err
 	}
-}
-
-// logger follows the node's own flags for its log.
-func logger(set *pflag.FlagSet) zerolog.Logger {
-	var out io.Writer = os.Stderr
-	if asJSON, _ := set.GetBool("log-json"); !asJSON {
-		out = zerolog.ConsoleWriter{Out: out, NoColor: true, TimeFormat: "15:04:05"}
-	}
-	level, _ := zerolog.ParseLevel(set.Lookup("log-level").Value.String()) // the flag has checked it
-	return zerolog.New(out).Level(level).With().Timestamp().Logger()
 }
 
 // mount adds the one thing that the gateway's calls and queries lack: waiting.

@@ -53,17 +53,17 @@ type store interface {
 	close()
 }
 
-// Run sweeps each database by itself until ctx or the session ends.
-func Run(ctx context.Context, c *client.Client, databases []Database, log zerolog.Logger) error {
+// Run sweeps each database by itself until ctx or the session ends. It logs to ctx's logger.
+func Run(ctx context.Context, c *client.Client, databases []Database) error {
 	var sweepers sync.WaitGroup
 	for _, database := range databases {
 		s := &sweeper{
 			client: c, name: database.Name, prefix: protocol.Prefix(c.ClusterID()),
-			log: log.With().Str("database", database.Name).Logger(),
+			log: zerolog.Ctx(ctx).With().Str("database", database.Name).Logger(),
 		}
 		sweepers.Go(func() { s.run(ctx, database) })
 	}
-	sweepers.Go(func() { watchUnswept(ctx, c, databases, log) })
+	sweepers.Go(func() { watchUnswept(ctx, c, databases) })
 	sweepers.Wait()
 	return c.Err()
 }

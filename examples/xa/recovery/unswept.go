@@ -17,7 +17,7 @@ const (
 )
 
 // watchUnswept tells the operator of parts in databases that nobody sweeps, until ctx or the session ends.
-func watchUnswept(ctx context.Context, c *client.Client, swept []Database, log zerolog.Logger) {
+func watchUnswept(ctx context.Context, c *client.Client, swept []Database) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -30,7 +30,7 @@ func watchUnswept(ctx context.Context, c *client.Client, swept []Database, log z
 		names, _ := protocol.Decode[[]string](c.Query(ctx, protocol.Request{Op: protocol.OpDatabases}.Encode()))
 		for _, name := range names {
 			if !slices.ContainsFunc(swept, func(d Database) bool { return d.Name == name }) && markUnswept(ctx, c, name) {
-				log.Error().Str("database", name).Msg("transactions use a database that is not in --databases, so nothing recovers them")
+				zerolog.Ctx(ctx).Error().Str("database", name).Msg("transactions use a database that is not in --databases, so nothing recovers them")
 			}
 		}
 	}
