@@ -4,10 +4,11 @@ import (
 	"encoding/json"
 	"os"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 	"unicode"
+
+	"github.com/lockstep/lockstep/cluster/clustertest"
 )
 
 // dev is a running dev process, and the way to run commands against it.
@@ -18,12 +19,10 @@ type dev struct {
 
 func startDev(t *testing.T) dev {
 	t.Helper()
-	port, err := freePorts(nodeCount)
-	if err != nil {
-		t.Fatal(err)
-	}
-	start(t, nil, "dev", "--port", strconv.Itoa(port), "--dir", t.TempDir()).await("ready")
-	return dev{t: t, address: loopback(port)}
+	address := clustertest.FreeAddresses(nodeCount)[0]
+	_, port, _ := strings.Cut(address, ":")
+	start(t, nil, "dev", "--port", port, "--dir", t.TempDir()).await("ready")
+	return dev{t: t, address: address}
 }
 
 func (d dev) start(args ...string) *process {
@@ -85,11 +84,7 @@ func TestRejectionExitsWithOneAndItsCode(t *testing.T) {
 }
 
 func TestWrongCommandLineExitsWithTwo(t *testing.T) {
-	port, err := freePorts(1)
-	if err != nil {
-		t.Fatal(err)
-	}
-	nowhere := dev{t: t, address: loopback(port)}
+	nowhere := dev{t: t, address: clustertest.FreeAddresses(1)[0]}
 	for line, want := range map[string]string{
 		"bid 1":                                   "PRICE is missing",
 		"bid 1 1.5":                               `invalid PRICE "1.5": write a whole number`,

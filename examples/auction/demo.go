@@ -33,7 +33,7 @@ var errTooSlow = errors.New("the auction closed before there were bids on both s
 type demo struct {
 	out     io.Writer
 	began   time.Time
-	nodes   *nodes
+	nodes   nodes
 	clients []*client.Client
 }
 
@@ -100,10 +100,10 @@ func (d *demo) tell(ctx context.Context, duration time.Duration) error {
 	d.say("%d bids were accepted: %d before the kill, %d in flight and %d after. The watcher saw each once, in order.",
 		result.Bids, sale.count(beforeKill), sale.count(acrossKill), sale.count(afterKill))
 
-	if err := d.nodes.start(sale.victim); err != nil {
+	if err := d.nodes.Start(sale.victim); err != nil {
 		return err
 	}
-	d.say("Node %d restarts from its own disk, and catches up.", sale.victim.id)
+	d.say("Node %d restarts from its own disk, and catches up.", sale.victim)
 	if err := d.compareReplicas(ctx, house, sale.auction, result); err != nil {
 		return err
 	}
@@ -112,11 +112,11 @@ func (d *demo) tell(ctx context.Context, duration time.Duration) error {
 }
 
 func (d *demo) startCluster(ctx context.Context) (remote.House, error) {
-	for _, n := range d.nodes.all {
-		if err := d.nodes.start(n); err != nil {
+	for id := 1; id <= nodeCount; id++ {
+		if err := d.nodes.Start(id); err != nil {
 			return remote.House{}, err
 		}
-		d.say("Node %d starts at %s, as process %d.", n.id, n.address, n.process.Pid)
+		d.say("Node %d starts at %s, as process %d.", id, d.nodes.Address(id), d.nodes.PID(id))
 	}
 	house, err := d.dial(ctx)
 	if err != nil {
@@ -126,7 +126,7 @@ func (d *demo) startCluster(ctx context.Context) (remote.House, error) {
 	if err != nil {
 		return house, err
 	}
-	d.say("They elect node %d.", leader.id)
+	d.say("They elect node %d.", leader)
 	return house, nil
 }
 
@@ -136,15 +136,15 @@ func (d *demo) compareReplicas(ctx context.Context, house remote.House, created 
 	want := *created
 	want.Status, want.Price, want.Bids, want.Revision = result.Status, result.Price, result.Bids, result.Revision
 	want.Winner, want.LastUpdate = result.Winner, result.LastUpdate
-	for _, n := range d.nodes.all {
-		got, err := awaitClosed(ctx, house, n.address)
+	for id := 1; id <= nodeCount; id++ {
+		got, err := awaitClosed(ctx, house, d.nodes.Address(id))
 		if err != nil {
-			return fmt.Errorf("node %d: %w", n.id, err)
+			return fmt.Errorf("node %d: %w", id, err)
 		}
 		if *got != want {
-			return fmt.Errorf("node %d holds %+v, not %+v", n.id, *got, want)
+			return fmt.Errorf("node %d holds %+v, not %+v", id, *got, want)
 		}
-		d.say("Node %d says: %v, %d bids, won by participant %d at %d.", n.id, got.Status, got.Bids, got.Winner, got.Price)
+		d.say("Node %d says: %v, %d bids, won by participant %d at %d.", id, got.Status, got.Bids, got.Winner, got.Price)
 	}
 	return nil
 }
@@ -166,7 +166,7 @@ func awaitClosed(ctx context.Context, house remote.House, address string) (*sche
 
 // dial opens a session, which lasts until the demo closes.
 func (d *demo) dial(ctx context.Context) (remote.House, error) {
-	c, err := client.Dial(ctx, d.nodes.addresses(), client.WithSessionTimeout(demoPatience))
+	c, err := client.Dial(ctx, d.nodes.Addresses(), client.WithSessionTimeout(demoPatience))
 	if err == nil {
 		d.clients = append(d.clients, c)
 	}
@@ -183,7 +183,7 @@ func (d *demo) close() error {
 		closing.Go(func() { _ = c.Close() }) // the session is about to go with its cluster
 	}
 	closing.Wait()
-	return d.nodes.close()
+	return d.nodes.Close()
 }
 
 func pause(ctx context.Context, d time.Duration) error {

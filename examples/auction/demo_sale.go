@@ -34,7 +34,7 @@ type sale struct {
 	price  atomic.Int64 // the last that the watcher saw
 	timing atomic.Int32 // a timing: how far the kill has got
 
-	victim *node
+	victim int
 	seen   []sighting
 }
 
@@ -148,10 +148,10 @@ func (s *sale) killLeader(ctx context.Context) (err error) {
 		return err
 	}
 	s.timing.Store(int32(acrossKill))
-	s.victim.kill()
+	s.demo.nodes.Kill(s.victim)
 	s.timing.Store(int32(afterKill))
 	killed := time.Now()
-	s.demo.say("Node %d, the leader, is killed with SIGKILL in mid-bidding.", s.victim.id)
+	s.demo.say("Node %d, the leader, is killed with SIGKILL in mid-bidding.", s.victim)
 
 	// Any message will do, since only a leader can answer. This one changes nothing.
 	if _, err := s.house.Client.Call(ctx, (&schema.ListAuctionsT{}).Message()); err != nil {
@@ -162,9 +162,9 @@ func (s *sale) killLeader(ctx context.Context) (err error) {
 		return err
 	}
 	if successor == s.victim {
-		return fmt.Errorf("node %d still leads, though it is dead", successor.id)
+		return fmt.Errorf("node %d still leads, though it is dead", successor)
 	}
-	s.demo.say("Node %d takes over, %v later. The clients find it by themselves.", successor.id, time.Since(killed).Round(time.Millisecond))
+	s.demo.say("Node %d takes over, %v later. The clients find it by themselves.", successor, time.Since(killed).Round(time.Millisecond))
 	return nil
 }
 

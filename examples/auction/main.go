@@ -25,7 +25,6 @@ killed in mid-bidding. To hold your own, run "auction dev", and in another termi
 Each node also serves a bidding page and a JSON API: open http://127.0.0.1:9001.`
 
 func main() {
-	exitWithDemo()
 	cobra.EnableCaseInsensitive = true
 	cli.Main(house.New,
 		cli.WithDescription(description),

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -91,20 +90,17 @@ func TestThePageCarriesOnWhenTheLeaderDiesAndThenTheMemberThatServedIt(t *testin
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer cancel()
 	b := openTab(t, ctx)
-	t.Setenv(runMainVariable, "1")
 	members, err := newNodes(func(err error) { t.Error(err) })
 	b.check(err)
-	defer func() { _ = members.close() }()
-	for _, member := range members.all {
-		b.check(members.start(member))
-	}
-	c, err := client.Dial(ctx, members.addresses())
+	defer func() { _ = members.Close() }()
+	b.check(members.Start(1, 2, 3))
+	c, err := client.Dial(ctx, members.Addresses())
 	b.check(err)
 	defer func() { _ = c.Close() }()
 	house := remote.House{Client: c}
 	leader, err := members.at(c.Leader())
 	b.check(err)
-	origin := members.all[(slices.Index(members.all, leader)+1)%nodeCount]
+	origin := leader%nodeCount + 1
 
 	const markup = `<img src=x onerror="alert(1)">`
 	_, err = house.CreateAuction(ctx, &schema.CreateAuctionT{
@@ -112,8 +108,8 @@ func TestThePageCarriesOnWhenTheLeaderDiesAndThenTheMemberThatServedIt(t *testin
 	})
 	b.check(err)
 	console := chromedp.Console(b.ctx)
-	b.do(chromedp.Navigate("http://" + origin.address))
-	b.await("#connection", "Live through "+origin.address)
+	b.do(chromedp.Navigate("http://" + members.Address(origin)))
+	b.await("#connection", "Live through "+members.Address(origin))
 	b.await("#auction-1 .description", markup)
 	b.submit("#join", "<b>Ada</b>")
 	b.await("#actor:has(:last-child:checked)", "<b>Ada</b>")
@@ -127,12 +123,12 @@ func TestThePageCarriesOnWhenTheLeaderDiesAndThenTheMemberThatServedIt(t *testin
 	b.check(err)
 	match(t, kinds, "^String,Blob$")
 
-	leader.kill()
+	members.Kill(leader)
 	b.submit("#auction-1 form", "200")
 	b.await("#auction-1 .standing", "leads after 2 bids")
 
-	b.check(members.start(leader))
-	origin.kill()
+	b.check(members.Start(leader))
+	members.Kill(origin)
 	b.submit("#auction-1 form", "300")
 	b.await("#auction-1 .standing", "leads after 3 bids")
 	_, err = house.Bid(ctx, &schema.BidT{Auction: 1, Bidder: schema.Responder, Price: 1<<53 + 1})

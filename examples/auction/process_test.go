@@ -9,13 +9,15 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/lockstep/lockstep/cluster/clustertest"
 )
 
 // runMainVariable makes the test binary act as the auction binary.
 const runMainVariable = "AUCTION_TEST_MAIN"
 
 func TestMain(m *testing.M) {
-	if os.Getenv(runMainVariable) != "" {
+	if os.Getenv(runMainVariable) != "" || clustertest.IsMember() {
 		main()
 	}
 	m.Run()

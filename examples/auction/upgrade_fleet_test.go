@@ -7,14 +7,12 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/lockstep/lockstep/cli"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 	"github.com/lockstep/lockstep/examples/auction/house"
 	"github.com/lockstep/lockstep/service"
 )
@@ -48,20 +46,23 @@ func init() {
 
 // fleet is three node processes, and their operator.
 type fleet struct {
-	t         *testing.T
-	ctx       context.Context
-	dir       string
-	addresses []string
-	running   map[int]*process
+	t       *testing.T
+	ctx     context.Context
+	members *clustertest.Processes
 }
 
 func newFleet(t *testing.T) *fleet {
 	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
-	f := &fleet{t: t, ctx: ctx, dir: t.TempDir(), running: map[int]*process{}}
-	port, err := freePorts(nodeCount)
+	members, err := clustertest.NewProcesses(nodeCount)
+	f := &fleet{t: t, ctx: ctx, members: members}
 	f.check(err)
-	f.addresses = []string{loopback(port), loopback(port + 1), loopback(port + 2)}
+	t.Cleanup(func() {
+		if t.Failed() {
+			nodes{members}.printLogs(t.Output())
+		}
+		f.check(members.Close())
+	})
 	return f
 }
 
@@ -81,18 +82,16 @@ func (f *fleet) eventually(what string, holds func() bool) {
 	}
 }
 
-func (f *fleet) launch(binary release, id int) *process {
-	members := fmt.Sprintf("1=%s,2=%s,3=%s", f.addresses[0], f.addresses[1], f.addresses[2])
-	return start(f.t, []string{releaseVariable + "=" + string(binary)},
-		"node", "--id", strconv.Itoa(id), "--members", members, "--dir", filepath.Join(f.dir, strconv.Itoa(id)))
+func (f *fleet) launch(binary release, ids ...int) {
+	f.t.Helper()
+	f.members.Env = []string{releaseVariable + "=" + string(binary), "GORACE=atexit_sleep_ms=0"}
+	f.check(f.members.Start(ids...))
 }
 
 // start returns once the members are ready.
 func (f *fleet) start(binary release, ids ...int) {
 	f.t.Helper()
-	for _, id := range ids {
-		f.running[id] = f.launch(binary, id)
-	}
+	f.launch(binary, ids...)
 	for _, id := range ids {
 		f.eventually(fmt.Sprintf("member %d is ready", id), func() bool {
 			status, _ := f.request(http.MethodGet, id, "/readyz", "")
@@ -101,22 +100,9 @@ func (f *fleet) start(binary release, ids ...int) {
 	}
 }
 
-// stop sends SIGTERM, and expects a clean exit.
-func (f *fleet) stop(ids ...int) {
-	f.t.Helper()
-	for _, id := range ids {
-		f.running[id].signal(syscall.SIGTERM)
-	}
-	for _, id := range ids {
-		if end := f.running[id].finish(); end.status != 0 {
-			f.t.Fatalf("member %d exited with %d:\n%s", id, end.status, end.stderr)
-		}
-	}
-}
-
 // request gives the status 0 if there is no answer.
 func (f *fleet) request(method string, id int, path, body string) (status int, answer string) {
-	request, err := http.NewRequestWithContext(f.ctx, method, "http://"+f.addresses[id-1]+path, strings.NewReader(body))
+	request, err := http.NewRequestWithContext(f.ctx, method, "http://"+f.members.Address(id)+path, strings.NewReader(body))
 	f.check(err)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -35,7 +37,7 @@ func TestTheHouseIsUpgradedUnderLoadWithNoFailedCall(t *testing.T) {
 	for id := 1; id <= nodeCount; id++ {
 		f.expectUpgrade(fmt.Sprintf("the binary of member %d supports service versions only up to 1", id))
 		f.admin("transfer-leader", fmt.Sprintf(`{"member": %d}`, id))
-		f.stop(id)
+		f.check(f.members.Stop(id))
 		load.awaitProgress()
 		f.start(newRelease, id)
 		f.expectCode(schema.CodeUnknownMessage, h.SetBudget(f.ctx, buyer, 100))
@@ -52,10 +54,13 @@ func TestTheHouseIsUpgradedUnderLoadWithNoFailedCall(t *testing.T) {
 	upgraded := f.status(1).Position
 	load.awaitProgress()
 	f.expectAgreement(2) // so all have passed that position
-	f.stop(1, 2, 3)
+	f.check(f.members.Stop(1, 2, 3))
 	const refusal = "the cluster runs service version 2 and this binary supports 1 to 1"
-	if end := f.launch(oldRelease, 2).finish(); end.status != 1 || !strings.Contains(end.stderr, refusal) {
-		t.Fatalf("an old binary was not refused: %+v", end)
+	f.launch(oldRelease, 2)
+	stopWaiting := context.AfterFunc(f.ctx, func() { f.members.Signal(syscall.SIGKILL, 2) })
+	end := f.members.Wait(2)
+	if stopWaiting(); end.ExitCode() != 1 || !strings.Contains(f.members.Log(2), refusal) {
+		t.Fatalf("an old binary was not refused: %v", end)
 	}
 	f.start(newRelease, 1, 2, 3)
 	for id := 1; id <= nodeCount; id++ {
@@ -71,7 +76,7 @@ func TestTheHouseIsUpgradedUnderLoadWithNoFailedCall(t *testing.T) {
 }
 
 func (f *fleet) dial() remote.House {
-	c, err := client.Dial(f.ctx, f.addresses, client.WithSessionTimeout(time.Minute))
+	c, err := client.Dial(f.ctx, f.members.Addresses(), client.WithSessionTimeout(time.Minute))
 	f.check(err)
 	return remote.House{Client: c}
 }

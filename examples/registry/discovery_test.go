@@ -14,8 +14,8 @@ func TestTheGoClientOutlivesItsMemberAndRegistersAgain(t *testing.T) {
 	r := newRig(t)
 	r.nodes("--anonymous", "all")
 	leader := r.leader()
-	r.base = "http://" + r.addresses[(leader+1)%3]
-	registry, err := discovery.New(discovery.Config{URLs: []string{"http://" + r.addresses[leader], r.base}})
+	r.base = "http://" + r.members.Address(leader%3+1)
+	registry, err := discovery.New(discovery.Config{URLs: []string{"http://" + r.members.Address(leader), r.base}})
 	r.check(err)
 	cache := registry.NewCache()
 	defer cache.Close()
@@ -37,7 +37,7 @@ func TestTheGoClientOutlivesItsMemberAndRegistersAgain(t *testing.T) {
 	r.check(err)
 	await("a")
 
-	r.members[leader].kill()
+	r.members.Kill(leader)
 	r.deregister("orders", "a")
 	r.register("orders", "b", 80, lasting)
 	await("a b")

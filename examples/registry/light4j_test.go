@@ -49,8 +49,8 @@ func TestLight4jsOwnClientWorksAcrossALeadersDeath(t *testing.T) {
 
 	// The client knows one member, so that must be one that survives.
 	asClient := client.WithTLS(r.path("certs/client-dev.pem"))
-	follower := (r.leader(asClient) + 1) % 3
-	r.configureLight4j(r.addresses[follower], token)
+	follower := r.leader(asClient)%3 + 1
+	r.configureLight4j(r.members.Address(follower), token)
 	driver := r.start(exec.CommandContext(r.ctx, java, "-XX:TieredStopAtLevel=1", "-cp", string(classpath),
 		"-Djdk.tls.client.useCompatibilityMode=false", // or its socket's TLS 1.3 handshake stalls
 		"-Dlight-4j-config-dir="+r.dir, "testdata/light4j/Driver.java"))
@@ -134,9 +134,9 @@ func TestLight4jsOwnClientWorksAcrossALeadersDeath(t *testing.T) {
 func (r *rig) killLeaderOtherThan(spared int, option client.DialOption) {
 	leader := r.leader(option)
 	if leader == spared {
-		r.check(r.members[spared].Process.Signal(syscall.SIGSTOP))
+		r.members.Signal(syscall.SIGSTOP, spared)
 		leader = r.leader(option)
-		r.check(r.members[spared].Process.Signal(syscall.SIGCONT))
+		r.members.Signal(syscall.SIGCONT, spared)
 	}
-	r.members[leader].kill()
+	r.members.Kill(leader)
 }

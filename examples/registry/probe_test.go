@@ -19,7 +19,7 @@ func TestProbesListAnInstanceByItsThresholdsUnderEachLeader(t *testing.T) {
 	r := newRig(t)
 	r.nodes("--anonymous", "all", "--probe-networks", "127.0.0.1/32")
 	leader := r.leader()
-	r.base = "http://" + r.addresses[(leader+1)%3]
+	r.base = "http://" + r.members.Address(leader%3+1)
 	var healthy atomic.Bool
 	var inARow, redirected atomic.Int64
 	port := r.patient(func(w http.ResponseWriter, request *http.Request) {
@@ -42,7 +42,7 @@ func TestProbesListAnInstanceByItsThresholdsUnderEachLeader(t *testing.T) {
 	healthy.Store(true)
 	s.await("127.0.0.1")
 
-	r.members[leader].kill()
+	r.members.Kill(leader)
 	healthy.Store(false)
 	s.await("")
 }

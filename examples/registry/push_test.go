@@ -94,15 +94,10 @@ func TestAnOutageLongerThanATTLExpiresNobodyAndClosesNoSocket(t *testing.T) {
 	s := r.subscribe("orders")
 	s.await("")
 	r.register("orders", "a", 80, `{"interval":3000}`)
-	signal := func(signal syscall.Signal) {
-		for _, member := range r.members {
-			r.check(member.Process.Signal(signal))
-		}
-	}
-	signal(syscall.SIGSTOP)
+	r.members.Signal(syscall.SIGSTOP, 1, 2, 3)
 	time.Sleep(ttl + time.Second) // the outage itself
 	resumed := time.Now()
-	signal(syscall.SIGCONT)
+	r.members.Signal(syscall.SIGCONT, 1, 2, 3)
 
 	s.await("a")
 	s.await("")

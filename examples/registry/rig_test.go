@@ -5,24 +5,26 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 )
 
 // asRegistry makes the test binary act as the registry's, until its input ends.
 const asRegistry = "REGISTRY_TEST_MAIN"
 
 func TestMain(m *testing.M) {
+	if clustertest.IsMember() {
+		main()
+	}
 	if os.Getenv(asRegistry) != "" {
 		go func() {
 			_, _ = io.Copy(io.Discard, os.Stdin)
@@ -40,7 +42,7 @@ type rig struct {
 	ctx       context.Context
 	dir       string
 	addresses []string
-	members   []*process
+	members   *clustertest.Processes
 	// base and token are what requests use.
 	base, token string
 }
@@ -56,23 +58,7 @@ func newRig(t *testing.T) *rig {
 	t.Parallel()
 	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
 	t.Cleanup(cancel)
-	r := &rig{T: t, ctx: ctx, dir: t.TempDir()}
-	// Three free ports in a row, below those that the system gives to outgoing connections.
-	for port := 10_000 + rand.IntN(22_000); len(r.addresses) < 3; port++ {
-		// The UDP socket keeps other test processes off the port while its member is down.
-		claim, err := net.ListenPacket("udp", fmt.Sprint("127.0.0.1:", port))
-		if err != nil {
-			r.addresses = nil
-			continue
-		}
-		t.Cleanup(func() { _ = claim.Close() })
-		if listener, err := net.Listen("tcp", claim.LocalAddr().String()); err != nil {
-			r.addresses = nil
-		} else {
-			r.addresses = append(r.addresses, listener.Addr().String())
-			r.check(listener.Close())
-		}
-	}
+	r := &rig{T: t, ctx: ctx, dir: t.TempDir(), addresses: clustertest.FreeAddresses(3)}
 	r.base = "http://" + r.addresses[0]
 	return r
 }
@@ -138,27 +124,28 @@ func (r *rig) dev(flags ...string) *process {
 	return p
 }
 
-// nodes starts a process for each member.
+// nodes starts a process for each member, at new addresses.
 func (r *rig) nodes(flags ...string) {
-	r.members = nil
-	members := fmt.Sprintf("1=%s,2=%s,3=%s", r.addresses[0], r.addresses[1], r.addresses[2])
-	for _, id := range []string{"1", "2", "3"} {
-		r.members = append(r.members, r.start(r.registry(append([]string{"node", "--id", id, "--members", members, "--dir", r.path(id)}, flags...)...)))
-	}
+	r.Helper()
+	members, err := clustertest.NewProcesses(3, flags...)
+	r.check(err)
+	r.Cleanup(func() {
+		if r.Failed() {
+			r.Log(members.Log(1), members.Log(2), members.Log(3))
+		}
+		r.check(members.Close())
+	})
+	members.Env = []string{"GORACE=halt_on_error=1"}
+	r.check(members.Start(1, 2, 3))
+	r.members, r.addresses, r.base = members, members.Addresses(), "http://"+members.Address(1)
 }
 
-// leader returns the index of the member that leads.
+// leader returns the id of the member that leads.
 func (r *rig) leader(options ...client.DialOption) int {
 	r.Helper()
-	c, err := client.Dial(r.ctx, r.addresses, options...)
+	id, err := r.members.Leader(r.ctx, options...)
 	r.check(err)
-	defer func() { _ = c.Close() }()
-	for {
-		if i := slices.Index(r.addresses, c.Leader()); i >= 0 {
-			return i
-		}
-		r.pause("a leader")
-	}
+	return id
 }
 
 func (r *rig) pause(awaited string) {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/testcluster"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 )
 
 // mainVariable makes the test binary act as the store's.
@@ -17,7 +17,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(mainVariable) != "" {
 		main()
 	}
-	if testcluster.Role() != "" {
+	if clustertest.IsMember() {
 		runHoldingMember()
 	}
 	m.Run()
@@ -107,7 +107,7 @@ func TestCommandsKeepATable(t *testing.T) {
 }
 
 func TestAWrongCommandLineIsRefusedBeforeDialling(t *testing.T) {
-	runLines(t, testcluster.FreeAddresses(1)[0], 2, []line{
+	runLines(t, clustertest.FreeAddresses(1)[0], 2, []line{
 		{"get users", `KEY is missing`},
 		{"get users a b", `"b" is one argument too many`},
 		{"create-table t", `COLUMN:TYPE is missing`},

@@ -13,10 +13,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep/lockstep/cli"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 	"github.com/lockstep/lockstep/examples/tablets/coordinator"
 	"github.com/lockstep/lockstep/examples/tablets/node"
 	"github.com/lockstep/lockstep/examples/tablets/schema"
-	"github.com/lockstep/lockstep/internal/testcluster"
 )
 
 // holdsVariable names a directory. A member holds a move if it can rename a file there that is
@@ -37,7 +37,7 @@ func runHoldingMember() {
 type crashRig struct {
 	*rig
 
-	members *testcluster.Cluster
+	members *clustertest.Processes
 	holds   string
 }
 
@@ -65,7 +65,7 @@ func TestACrashAtEachStepOfASplitOrAMergeLosesNothing(t *testing.T) {
 
 	for _, victims := range []func(leader int) []int{
 		func(leader int) []int { return []int{leader} },
-		func(int) []int { return r.members.IDs() },
+		func(int) []int { return []int{1, 2, 3} },
 	} {
 		r.crashDuring(splitMilestones, r.db.Split, victims, 2)
 		r.crashDuring(mergeMilestones, r.db.Merge, victims, 1)
@@ -80,17 +80,24 @@ func TestACrashAtEachStepOfASplitOrAMergeLosesNothing(t *testing.T) {
 }
 
 func startCrashRig(t *testing.T) crashRig {
-	r := crashRig{members: testcluster.New("holding", t.TempDir(), 3), holds: t.TempDir()}
-	r.members.Env = []string{holdsVariable + "=" + r.holds}
-	t.Cleanup(func() {
-		if r.members.Close(); t.Failed() {
-			t.Log(r.members.Output(1), r.members.Output(2), r.members.Output(3))
-		}
-	})
-	if err := r.members.Start(r.members.IDs()...); err != nil {
+	members, err := clustertest.NewProcesses(3)
+	if err != nil {
 		t.Fatal(err)
 	}
-	r.rig = connect(t, r.members.Addresses)
+	r := crashRig{members: members, holds: t.TempDir()}
+	r.members.Env = []string{holdsVariable + "=" + r.holds}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(members.Log(1), members.Log(2), members.Log(3))
+		}
+		if err := members.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	if err := r.members.Start(1, 2, 3); err != nil {
+		t.Fatal(err)
+	}
+	r.rig = connect(t, r.members.Addresses())
 	return r
 }
 
@@ -119,7 +126,7 @@ func (r crashRig) crashDuring(milestones []coordinator.Milestone, move func(cont
 		r.check(err)
 		return !slices.ContainsFunc(files, func(file os.DirEntry) bool { return !strings.HasSuffix(file.Name(), ".held") })
 	})
-	leader, err := testcluster.Leader(r.ctx, r.members.Addresses)
+	leader, err := r.members.Leader(r.ctx)
 	r.check(err)
 	r.members.Kill(victims(leader)...)
 	r.check(r.members.Start(victims(leader)...))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"os/signal"
 	"slices"
 	"sync"
@@ -17,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 	"github.com/lockstep/lockstep/examples/tablets/coordinator"
 	"github.com/lockstep/lockstep/examples/tablets/node"
 	"github.com/lockstep/lockstep/examples/tablets/schema"
@@ -26,12 +26,13 @@ import (
 const (
 	demoSplitSize = 160 << 10
 	demoPatience  = 2 * time.Minute
-	newMember     = 4
+	founders      = 3
 )
 
 type demo struct {
-	members
 	accounts
+
+	members *clustertest.Nodes
 
 	printing sync.Mutex // the coordinator prints too
 	out      io.Writer
@@ -57,13 +58,11 @@ func runDemo(ctx context.Context, out, logs io.Writer) (err error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, demoPatience, fmt.Errorf("the demo did not finish in %v", demoPatience))
 	defer cancel()
 	d := &demo{out: out}
-	d.members = members{
-		log: zerolog.New(zerolog.SyncWriter(logs)).Level(zerolog.ErrorLevel), options: node.Options(d.observe), addresses: map[uint64]string{},
-	}
-	if d.dir, err = os.MkdirTemp("", "tablets-demo-"); err != nil {
+	if d.members, err = clustertest.NewNodes(founders, node.NewService, node.Options(d.observe)...); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, d.close()) }()
+	d.members.Config.Log = new(zerolog.New(zerolog.SyncWriter(logs)).Level(zerolog.ErrorLevel))
+	defer func() { err = errors.Join(err, d.members.Close()) }()
 	if err := d.found(ctx); err != nil {
 		return err
 	}
@@ -80,15 +79,12 @@ func runDemo(ctx context.Context, out, logs io.Writer) (err error) {
 }
 
 func (d *demo) found(ctx context.Context) (err error) {
-	for id := uint64(1); id < newMember && err == nil; id++ {
-		_, err = d.list(id)
-	}
-	for id := uint64(1); id < newMember && err == nil; id++ {
-		d.say(fmt.Sprintf("Member %d starts at %s.", id, d.addresses[id]))
-		err = d.start(ctx, id)
+	for id := 1; id <= founders && err == nil; id++ {
+		d.say(fmt.Sprintf("Member %d starts at %s.", id, d.members.Address(id)))
+		err = d.members.Start(ctx, id)
 	}
 	if err == nil {
-		d.db, err = store.Dial(ctx, d.all())
+		d.db, err = store.Dial(ctx, d.members.Addresses())
 	}
 	return err
 }
@@ -113,19 +109,16 @@ func (d *demo) load(ctx context.Context) error {
 }
 
 func (d *demo) grow(ctx context.Context) error {
-	address, err := d.list(newMember)
-	if err != nil {
-		return err
-	}
+	newMember, address := d.members.Add()
 	session, err := d.db.Client(ctx)
 	if err != nil {
 		return err
 	}
-	if err := session.Admin().AddMember(ctx, newMember, address); err != nil {
+	if err := session.Admin().AddMember(ctx, uint64(newMember), address); err != nil {
 		return err
 	}
 	d.say(fmt.Sprintf("\nMember %d joins at %s. Every row is rewritten, again and again, while tablets move to it.", newMember, address))
-	if err := d.start(ctx, newMember); err != nil {
+	if err := d.members.Start(ctx, newMember); err != nil {
 		return err
 	}
 	for {
@@ -141,7 +134,7 @@ func (d *demo) grow(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if shares := countReplicas(groups); slices.Max(shares)-slices.Min(shares) <= 1 && !slices.ContainsFunc(groups, restless) {
+		if shares := countReplicas(groups, newMember); slices.Max(shares)-slices.Min(shares) <= 1 && !slices.ContainsFunc(groups, restless) {
 			d.say(fmt.Sprintf("Members 1 to %d now hold %d replicas.", newMember, shares))
 			return nil
 		}
@@ -195,8 +188,8 @@ func settled(tablets []store.TabletStats) bool {
 func restless(group client.GroupInfo) bool { return group.Moving || group.Leader == 0 }
 
 // countReplicas returns how many each member holds, in order of id.
-func countReplicas(groups []client.GroupInfo) []int {
-	counts := make([]int, newMember)
+func countReplicas(groups []client.GroupInfo, members int) []int {
+	counts := make([]int, members)
 	for _, group := range groups {
 		for _, id := range group.Voters {
 			counts[id-1]++

@@ -10,12 +10,12 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 	"github.com/lockstep/lockstep/examples/tablets/node"
 	"github.com/lockstep/lockstep/examples/tablets/protocol"
 	"github.com/lockstep/lockstep/examples/tablets/schema"
 	"github.com/lockstep/lockstep/examples/tablets/store"
 	"github.com/lockstep/lockstep/examples/tablets/tablet"
-	"github.com/lockstep/lockstep/internal/testcluster"
 	"github.com/lockstep/lockstep/service"
 )
 
@@ -65,7 +65,7 @@ func pump(to io.WriteCloser, from io.Reader, pass func([]byte) bool) {
 // It calls meanwhile before the client hears again, and returns the client's result.
 func loseReply(t *testing.T, meanwhile func(*rig)) (swapped bool, err error) {
 	nodes, plug := newNodes(t), &earplug{}
-	for i, hidden := range testcluster.FreeAddresses(3) {
+	for i, hidden := range clustertest.FreeAddresses(3) {
 		listener, err := net.Listen("tcp", nodes.Addresses[i])
 		if err != nil {
 			t.Fatal(err)

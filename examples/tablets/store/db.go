@@ -13,7 +13,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/lockstep/lockstep/client"
@@ -26,86 +25,48 @@ const (
 
 // DB is a connection to a store. It is safe for concurrent use, and concurrent requests share batches.
 type DB struct {
-	views   views
-	writers writers
+	views    views
+	writers  writers
+	sessions sessions
+}
 
-	dial    func(context.Context) (*client.Client, error) // nil if the session is the caller's
-	dialing turn
-	mu      sync.RWMutex
-	session *client.Client
-	closed  bool
+// sessions is a [client.Redialer], or a caller's one session.
+type sessions interface {
+	Client(context.Context) (*client.Client, error)
+	Close() error
+}
+
+type oneSession struct{ session *client.Client }
+
+func (o oneSession) Close() error { return o.session.Close() }
+
+func (o oneSession) Client(context.Context) (*client.Client, error) {
+	if err := o.session.Err(); err != nil {
+		return nil, notSent(err)
+	}
+	return o.session, nil
 }
 
 // Dial connects to a store, given the addresses of any of its members. ctx covers only the dialling.
 // If a session expires, the DB opens another.
 func Dial(ctx context.Context, addresses []string, options ...client.DialOption) (*DB, error) {
-	first, err := client.Dial(ctx, addresses, options...)
+	redialer, err := client.NewRedialer(ctx, addresses, options...)
 	if err != nil {
 		return nil, err
 	}
-	db := New(first)
-	again := append([]client.DialOption{client.WithClusterID(first.ClusterID())}, options...)
-	db.dial = func(ctx context.Context) (*client.Client, error) { return client.Dial(ctx, addresses, again...) }
-	return db, nil
+	return newDB(redialer), nil
 }
 
 // New returns a DB that uses a session with the default group, and works for as long as that lasts.
-func New(session *client.Client) *DB {
-	return &DB{session: session, dialing: make(turn, 1), views: views{fetching: make(turn, 1)}}
-}
+func New(session *client.Client) *DB { return newDB(oneSession{session}) }
+
+func newDB(from sessions) *DB { return &DB{sessions: from, views: views{fetching: make(turn, 1)}} }
 
 // Close ends the DB's sessions.
-func (db *DB) Close() error {
-	db.mu.Lock()
-	db.closed = true
-	session := db.session
-	db.mu.Unlock()
-	return session.Close()
-}
+func (db *DB) Close() error { return db.sessions.Close() }
 
 // Client returns the session with the catalog, which is also the way to [client.Client.Admin].
-func (db *DB) Client(ctx context.Context) (*client.Client, error) {
-	if session, ended := db.current(); !ended {
-		return session, nil
-	}
-	if err := db.dialing.take(ctx); err != nil {
-		return nil, err
-	}
-	defer db.dialing.give()
-	old, ended := db.current()
-	if !ended {
-		return old, nil
-	}
-	if db.dial == nil || errors.Is(old.Err(), client.ErrClosed) {
-		return nil, notSent(old.Err())
-	}
-	session, err := db.dial(ctx)
-	if err != nil {
-		return nil, notSent(err)
-	}
-	db.mu.Lock()
-	if !db.closed {
-		db.session, session = session, old
-	}
-	db.mu.Unlock()
-	_ = session.Close() // whichever is not kept; if that fails it expires
-	if session != old {
-		return nil, notSent(client.ErrClosed)
-	}
-	session, _ = db.current()
-	return session, nil
-}
-
-func (db *DB) current() (session *client.Client, ended bool) {
-	db.mu.RLock()
-	defer db.mu.RUnlock()
-	select {
-	case <-db.session.Done():
-		return db.session, true
-	default:
-		return db.session, false
-	}
-}
+func (db *DB) Client(ctx context.Context) (*client.Client, error) { return db.sessions.Client(ctx) }
 
 // turn is a lock that a context can give up on.
 type turn chan struct{}

@@ -4,15 +4,11 @@ import (
 	"context"
 	"fmt"
 	"log"
-	"os"
 
-	"github.com/rs/zerolog"
-
-	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 	"github.com/lockstep/lockstep/examples/tablets/node"
 	"github.com/lockstep/lockstep/examples/tablets/schema"
 	"github.com/lockstep/lockstep/examples/tablets/store"
-	"github.com/lockstep/lockstep/internal/testcluster"
 )
 
 func check(err error) {
@@ -22,16 +18,13 @@ func check(err error) {
 }
 
 func Example() {
-	ctx, addresses := context.Background(), testcluster.FreeAddresses(1)
-	dir, err := os.MkdirTemp("", "tablets-")
+	ctx := context.Background()
+	nodes, err := clustertest.NewNodes(1, node.NewService, node.Options()...)
 	check(err)
-	defer func() { check(os.RemoveAll(dir)) }()
-	config := cluster.Config{ID: 1, Dir: dir, Members: map[uint64]string{1: addresses[0]}, Log: new(zerolog.Nop())}
-	member, err := cluster.Start(ctx, config, node.NewService, node.Options()...)
-	check(err)
-	defer func() { check(member.Close()) }()
+	defer func() { check(nodes.Close()) }()
+	check(nodes.Start(ctx, 1))
 
-	db, err := store.Dial(ctx, addresses)
+	db, err := store.Dial(ctx, nodes.Addresses())
 	check(err)
 	defer func() { check(db.Close()) }()
 	_, err = db.CreateTable(ctx, schema.Definition{Name: "users", Columns: []schema.Column{{Name: "age", Type: "int"}}})

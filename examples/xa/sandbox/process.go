@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 )
@@ -134,25 +131,6 @@ func Until(ctx context.Context, try func() error) error {
 			return fmt.Errorf("%w: %w", context.Cause(ctx), last)
 		}
 	}
-}
-
-// claims holds a UDP socket on each port picked, which keeps other sandboxes from picking it too.
-var claims sync.Map
-
-// freeAddress picks a port below those of outgoing connections, so that none takes it while its server is down.
-func freeAddress() (address string, err error) {
-	for range 100 {
-		var listener net.Listener
-		var claim net.PacketConn
-		if claim, err = net.ListenPacket("udp", "127.0.0.1:"+strconv.Itoa(10000+rand.IntN(22000))); err != nil {
-			continue
-		}
-		claims.Store(claim, nil)
-		if listener, err = net.Listen("tcp", claim.LocalAddr().String()); err == nil {
-			return listener.Addr().String(), listener.Close()
-		}
-	}
-	return "", fmt.Errorf("found no free port: %w", err)
 }
 
 func listening(address string) func(context.Context) error {

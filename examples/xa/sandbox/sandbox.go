@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 	"github.com/lockstep/lockstep/examples/xa/node"
 )
 
@@ -72,16 +73,7 @@ func (s *Sandbox) start(ctx context.Context, p programs) (err error) {
 	if err := os.Chmod(s.Dir, 0o711); err != nil { // the servers may run as another user
 		return err
 	}
-	var addresses []string
-	for len(addresses) < nodeCount+2 {
-		address, err := freeAddress()
-		if err != nil {
-			return err
-		}
-		if !slices.Contains(addresses, address) {
-			addresses = append(addresses, address)
-		}
-	}
+	addresses := clustertest.FreeAddresses(nodeCount + 2)
 	s.Addresses = addresses[2:]
 	servers, starting := errgroup.WithContext(ctx)
 	servers.Go(func() error { return s.PostgresServer.startPostgres(starting, s.Dir, addresses[0], p) })
@@ -122,9 +114,7 @@ func (s *Sandbox) startNodes(ctx context.Context) error {
 
 // Spawn starts a command with the variables above, and waits until it listens. Close kills it.
 func (s *Sandbox) Spawn(ctx context.Context, role string, command ...string) (p *Process, address string, err error) {
-	if address, err = freeAddress(); err != nil {
-		return nil, "", err
-	}
+	address = clustertest.FreeAddresses(1)[0]
 	p = s.process(role, role+strconv.Itoa(len(s.spawned)), address, command...)
 	return p, address, p.Start(ctx)
 }

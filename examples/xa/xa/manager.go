@@ -18,32 +18,28 @@ import (
 
 // Manager is a service's link to the coordinator. It is safe for concurrent use.
 type Manager struct {
-	prefix string
-	redial func(context.Context) (*client.Client, error)
+	prefix   string
+	sessions *client.Redialer
 
 	// alive ends at Close, and with it the waiting of prepared branches.
 	alive      context.Context
 	stop       context.CancelFunc
 	background sync.WaitGroup
-
-	turn    chan struct{} // a lock on session and on adding to background, that a context can give up on
-	session *client.Client
+	spawning   sync.Mutex // orders adding to background with stop
 }
 
 // Dial connects to the coordinator through any of its members. If the session
 // ends, the manager opens another.
 func Dial(ctx context.Context, addresses []string, options ...client.DialOption) (*Manager, error) {
-	c, err := client.Dial(ctx, addresses, options...)
+	sessions, err := client.NewRedialer(ctx, addresses, options...)
 	if err != nil {
 		return nil, err
 	}
-	options = append([]client.DialOption{client.WithClusterID(c.ClusterID())}, options...)
-	m := &Manager{
-		prefix:  protocol.Prefix(c.ClusterID()),
-		redial:  func(ctx context.Context) (*client.Client, error) { return client.Dial(ctx, addresses, options...) },
-		turn:    make(chan struct{}, 1),
-		session: c,
+	c, err := sessions.Client(ctx)
+	if err != nil {
+		return nil, errors.Join(err, sessions.Close())
 	}
+	m := &Manager{prefix: protocol.Prefix(c.ClusterID()), sessions: sessions}
 	m.alive, m.stop = context.WithCancel(context.Background())
 	return m, nil
 }
@@ -51,12 +47,11 @@ func Dial(ctx context.Context, addresses []string, options ...client.DialOption)
 // Close leaves to recovery any branch that is still waiting in the background.
 // Call it before closing the pools, since such a branch holds connections.
 func (m *Manager) Close() error {
+	m.spawning.Lock()
 	m.stop()
-	m.turn <- struct{}{}
-	c := m.session
-	<-m.turn
+	m.spawning.Unlock()
 	m.background.Wait()
-	return c.Close()
+	return m.sessions.Close()
 }
 
 // Begin starts a transaction, which aborts unless it is decided within the timeout. Zero means 30 s.
@@ -87,7 +82,7 @@ func (m *Manager) open(ctx context.Context, r protocol.Request) (*Tx, error) {
 }
 
 func (m *Manager) call(ctx context.Context, r protocol.Request) (protocol.Status, error) {
-	c, err := m.client(ctx)
+	c, err := m.sessions.Client(ctx)
 	if err != nil {
 		return protocol.Status{}, err
 	}
@@ -95,46 +90,21 @@ func (m *Manager) call(ctx context.Context, r protocol.Request) (protocol.Status
 }
 
 func (m *Manager) await(ctx context.Context, r protocol.Request, enough func(protocol.Status) bool) (protocol.Status, error) {
-	c, err := m.client(ctx)
+	c, err := m.sessions.Client(ctx)
 	if err != nil {
 		return protocol.Status{}, err
 	}
 	return protocol.Await(ctx, c, r, enough)
 }
 
-// client returns an open session, or an error that is [client.ErrNotSent].
-func (m *Manager) client(ctx context.Context) (*client.Client, error) {
-	select {
-	case m.turn <- struct{}{}:
-		defer func() { <-m.turn }()
-	case <-ctx.Done():
-		return nil, errors.Join(client.ErrNotSent, ctx.Err())
-	}
-	if m.alive.Err() != nil {
-		return nil, fmt.Errorf("%w: the manager is %w", client.ErrNotSent, client.ErrClosed)
-	}
-	if m.session.Err() != nil {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(m.alive, cancel)()
-		c, err := m.redial(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("%w: %w", client.ErrNotSent, err)
-		}
-		_ = m.session.Close() // it has ended already
-		m.session = c
-	}
-	return m.session, nil
-}
-
 // spawn runs work in the background or, if the manager is closed, at once with an ended context.
 func (m *Manager) spawn(work func(context.Context)) {
-	m.turn <- struct{}{}
+	m.spawning.Lock()
 	open := m.alive.Err() == nil
 	if open {
 		m.background.Go(func() { work(m.alive) })
 	}
-	<-m.turn
+	m.spawning.Unlock()
 	if !open {
 		work(m.alive)
 	}

@@ -1,12 +1,9 @@
 package xa
 
 import (
-	"net"
 	"testing"
 
-	"github.com/rs/zerolog"
-
-	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 	"github.com/lockstep/lockstep/examples/xa/coordinator"
 )
 
@@ -17,22 +14,22 @@ func TestATransactionOutlivesItsManagersSession(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	nodes, err := clustertest.NewNodes(1, coordinator.New)
 	ok(err)
-	address, silent := listener.Addr().String(), zerolog.Nop()
-	ok(listener.Close())
-	node, err := cluster.Start(t.Context(), cluster.Config{ID: 1, Dir: t.TempDir(), Members: map[uint64]string{1: address}, Log: &silent}, coordinator.New)
-	ok(err)
-	defer func() { ok(node.Close()) }()
+	defer func() { ok(nodes.Close()) }()
+	ok(nodes.Start(t.Context(), 1))
 
-	m, err := Dial(t.Context(), []string{address})
+	m, err := Dial(t.Context(), nodes.Addresses())
 	ok(err)
 	defer func() { ok(m.Close()) }()
 	tx, err := m.Begin(t.Context(), 0)
 	ok(err)
-	first := m.session
+	first, err := m.sessions.Client(t.Context())
+	ok(err)
 	ok(first.Close())
-	if ok(tx.Commit(t.Context())); m.session == first {
+	ok(tx.Commit(t.Context()))
+	second, err := m.sessions.Client(t.Context())
+	if ok(err); second == first {
 		t.Fatal("no new session was opened")
 	}
 }
