@@ -48,7 +48,9 @@ func founders() []*cobra.Command {
 }
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"svc": Example})
+	testscript.Main(m, map[string]func(){"svc": Example, "moved": func() {
+		cli.Main(testservice.New, cli.WithDevPort(7001), cli.WithCommands(founders()...))
+	}})
 }
 
 func TestCommands(t *testing.T) {

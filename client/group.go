@@ -10,7 +10,7 @@ import (
 	"github.com/lockstep/lockstep/internal/dial"
 )
 
-// DefaultGroup is the name of the group that every cluster has, on all its members.
+// DefaultGroup, "default", names the group that every cluster has, on all its members.
 const DefaultGroup = catalog.DefaultName
 
 // GroupName names the group that this session is with.

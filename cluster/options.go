@@ -21,7 +21,8 @@ type Option func(*setup.Options)
 // panics or returns an error before that, it is started again a second later,
 // with a new client. Two may briefly overlap, so its effects must be safe to repeat.
 //
-// zerolog.Ctx(ctx) is the node's logger.
+// If it returns nil it is done, until its node next becomes the leader. c has its own
+// stream of events, as with [client.WithEvents]. zerolog.Ctx(ctx) is the node's logger.
 type LeaderTask func(ctx context.Context, c *client.Client) error
 
 // WithLeaderTask runs task for each group of the main service that this node leads.
