@@ -70,7 +70,8 @@ func (p *Processes) Start(ids ...int) error {
 	return nil
 }
 
-// Stop sends SIGTERM to members, and waits until they are gone. It fails if one did not exit cleanly.
+// Stop sends SIGTERM to members, and waits until they are gone. It fails if one did not
+// exit cleanly, as one may that has only just started. Thaw a frozen member first.
 func (p *Processes) Stop(ids ...int) (err error) {
 	p.members.End(syscall.SIGTERM, ids...)
 	for _, id := range ids {
