@@ -72,6 +72,9 @@ func (p *program) devCommand() *cobra.Command {
 		if err := checkDevDir(config.Dir); err != nil {
 			return err
 		}
+		if info, err := os.Stat(*certs); err == nil && !info.IsDir() {
+			return command.Misuse(fmt.Errorf("for dev, --tls or LOCKSTEP_TLS names a directory of certificates, and %s is a file", *certs))
+		}
 		if *certs != "" {
 			if config.TLS, err = issueDevCertificates(*certs); err != nil {
 				return err

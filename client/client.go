@@ -117,6 +117,8 @@ func openSession(ctx context.Context, seeds []string, options dial.Options) (*Cl
 	first, err := c.connect(ctx)
 	if errors.Is(err, ErrNoGroup) {
 		return nil, err
+	} else if err != nil && options.Group != DefaultGroup {
+		return nil, fmt.Errorf("cannot reach the group %s: %w", options.Group, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot reach the cluster: %w", err)
 	}

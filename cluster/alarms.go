@@ -57,6 +57,9 @@ func (g *group) alarms() []string {
 	if hang := g.replica.Hang(); hang != nil {
 		alarms = append(alarms, hang.Error())
 	}
+	if at := g.taskFailedAt.Load(); at != nil && time.Since(*at) < taskCalm && g.ingress.Leading() {
+		alarms = append(alarms, "a leader task keeps failing: this member's log has the cause")
+	}
 	progress := g.replica.Progress()
 	if progress.LeftOut > g.clearedPanics.Load() {
 		alarms = append(alarms, "the service has panicked, or had a callback skipped: the log has the details"+g.untilCleared())

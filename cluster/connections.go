@@ -8,6 +8,7 @@ import (
 	"net/http"
 
 	"github.com/lockstep/lockstep/internal/access"
+	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/conn"
 	"github.com/lockstep/lockstep/internal/machine"
@@ -103,6 +104,10 @@ func (n *Node) notLeading(s subject) *conn.Refusal {
 	}
 	if s.leader != 0 && s.leader != n.config.ID {
 		return conn.Refusef(conn.StatusNotLeader, "member %d leads, at %s%s", s.leader, n.peers.Address(s.leader), n.whyLeaderWaits(s))
+	}
+	if s.spec != nil {
+		voters := manage.GroupOf(s.spec, 0).Voters
+		return conn.Refusef(conn.StatusNotLeader, "the group %s has no leader yet; one needs a majority of its members, %v", s.spec.Name, voters)
 	}
 	return conn.Refusef(conn.StatusNotLeader, "there is no leader yet; one needs a majority of the members, with clocks that agree")
 }

@@ -54,7 +54,8 @@ type group struct {
 	handovers     chan handover
 	seatsChanged  signal.Signal
 	ledSince      atomic.Pointer[time.Time]
-	chosenTerm    atomic.Uint64 // the one in which an operator wants this member to lead
+	chosenTerm    atomic.Uint64             // the one in which an operator wants this member to lead
+	taskFailedAt  atomic.Pointer[time.Time] // when a task that keeps failing last did
 	clearedPanics atomic.Uint64
 }
 

@@ -15,14 +15,23 @@ import (
 
 const (
 	taskRestartPause = time.Second
-	localRetryPause  = 5 * time.Millisecond
+	// A task that fails this often in a row raises an alarm, until it has gone taskCalm without.
+	taskFailuresToAlarm = 3
+	taskCalm            = 30 * time.Second
+	localRetryPause     = 5 * time.Millisecond
 )
 
 func (g *group) superviseTask(ctx context.Context, task LeaderTask) {
-	for {
+	for failures := 1; ; failures++ {
+		started := time.Now()
 		err := g.runTask(ctx, task)
 		if err == nil || ctx.Err() != nil {
 			return
+		}
+		if time.Since(started) > taskCalm {
+			failures = 1
+		} else if failures >= taskFailuresToAlarm {
+			g.taskFailedAt.Store(new(time.Now()))
 		}
 		select {
 		case <-time.After(taskRestartPause):

@@ -13,6 +13,7 @@ import (
 func (n *Node) upgrade(ctx context.Context, g *group, wanted admin.Version) (admin.Upgraded, error) {
 	reportOf := n.peers.Glance(ctx, n.candidate(), g.spec.ID)
 	from, highest, limiting := g.replica.Progress().Version, uint32(math.MaxUint32), uint64(0)
+	newest := uint32(0)
 	for _, listed := range n.roster().Members { // any of them may come to have a replica
 		candidate := n.candidate()
 		if report := reportOf(listed.ID); listed.ID != n.config.ID && !report.Reachable {
@@ -20,7 +21,8 @@ func (n *Node) upgrade(ctx context.Context, g *group, wanted admin.Version) (adm
 		} else if listed.ID != n.config.ID {
 			candidate = report.Candidate
 		}
-		if versions, known := candidate.AllKinds()[g.spec.Kind]; known && versions.Max < highest {
+		versions, known := candidate.AllKinds()[g.spec.Kind]
+		if newest = max(newest, versions.Max); known && versions.Max < highest {
 			highest, limiting = versions.Max, listed.ID
 		}
 	}
@@ -37,5 +39,8 @@ func (n *Node) upgrade(ctx context.Context, g *group, wanted admin.Version) (adm
 	if g.replica.Progress().Version < to {
 		return admin.Upgraded{}, fmt.Errorf("the service's OnUpgrade panicked and was undone, so the version is still %d: the nodes' logs have the stack", from)
 	}
-	return admin.Upgraded{From: from, To: to}, nil
+	if wanted.Version != 0 || newest == highest {
+		limiting = 0
+	}
+	return admin.Upgraded{From: from, To: to, HeldBy: limiting}, nil
 }

@@ -21,11 +21,11 @@ type parameter func(text string) error
 func parameters(required int, all ...parameter) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		items := command.SplitList(strings.Join(args, " "))
-		if len(items) < required || len(items) > len(all) {
-			return wrongArguments(cmd)
-		}
 		if len(items) == 0 && len(args) > 0 { // an unset shell variable must not come to mean "all"
 			return errors.New("the argument is empty")
+		}
+		if len(items) < required || len(items) > len(all) {
+			return wrongArguments(cmd)
 		}
 		for i, item := range items {
 			if err := all[i](item); err != nil {

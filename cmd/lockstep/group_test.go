@@ -22,7 +22,7 @@ func TestCommandsCoverEveryGroupUnlessOneIsNamed(t *testing.T) {
 	}
 	r.launch("group", "create", " A ").ends(0, `^Done. The group a is on members 1, 2, 3, and member \d leads`)
 	r.launch("group", "create", "a").ends(0, `^Done`)
-	r.launch("group", "create", "a", "--replicas", 1).ends(1, `exists, with another kind or placement`)
+	r.launch("group", "create", "a", "--replicas", 1).ends(1, `exists, of the main service and with any 3 replicas`)
 	r.launch("group", "create", "b", "--on", " 2, 1").ends(0, `on members 1, 2,`)
 	r.launch("group", "create", "c", "--kind", "Side", "--replicas", 5).ends(0, `^That is 3 of its 5 replicas`)
 	r.launch("group", "create", "d", "--kind", "other").ends(1, `no member's binary has the kind "other"`)

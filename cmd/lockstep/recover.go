@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -88,7 +89,7 @@ func (o *output) describeRecovery(r recovered) {
 		o.warnOfSurvivor("group "+g.Group+": ", g)
 	}
 	for _, missing := range r.Missing {
-		o.say("Group %s is missing: %s. It was on the members %v.", missing.Group, missing.Reason, missing.Members)
+		o.say("Group %s is missing: %s. It was on %s.", missing.Group, missing.Reason, members(slices.Sorted(slices.Values(missing.Members))))
 	}
 	for _, name := range r.LeftOut {
 		o.say("Group %s is left out, with all its data.", name)

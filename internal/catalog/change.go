@@ -44,8 +44,10 @@ func (p Placement) checked(kind string, sites Sites) (Placement, error) {
 		switch site := sites.of(member); {
 		case site.Member == 0:
 			return p, fmt.Errorf("there is no member %d", member)
-		case !site.open():
-			return p, fmt.Errorf("member %d is joining, leaving or a standby, so it takes no group: choose a voter", member)
+		case !site.Stays:
+			return p, fmt.Errorf("member %d is leaving or a standby, so it takes no group: choose a voter", member)
+		case !site.Voter:
+			return p, fmt.Errorf("member %d is still joining, so it takes no group yet: start it, and wait until it votes", member)
 		case site.Kinds != nil && !site.runs(kind):
 			return p, fmt.Errorf("the binary of member %d has no kind %q: restart it with one that has", member, kind)
 		}
@@ -55,6 +57,17 @@ func (p Placement) checked(kind string, sites Sites) (Placement, error) {
 
 func (g *Group) placedAs(p Placement) bool {
 	return g.Replicas == p.Replicas && g.Pinned == (len(p.Members) > 0) && (!g.Pinned || slices.Equal(g.Wanted, p.Members))
+}
+
+func (g *Group) describe() string {
+	what := "of the main service"
+	if g.Kind != "" {
+		what = "of the kind " + g.Kind
+	}
+	if g.Pinned {
+		return fmt.Sprintf("%s and pinned to the members %v", what, g.Wanted)
+	}
+	return fmt.Sprintf("%s and with any %d replicas", what, g.Replicas)
 }
 
 // Create adds a group. The name and the kind are clean.
@@ -69,7 +82,7 @@ func (c *Catalog) Create(name, kind string, placement Placement, sites Sites) (*
 	case exists && c.Groups[at].Kind == kind && c.Groups[at].placedAs(placement):
 		return c, nil
 	case exists:
-		return nil, fmt.Errorf("the group %q exists, with another kind or placement: move it, drop it, or choose another name", name)
+		return nil, fmt.Errorf("the group %q exists, %s: move it, drop it, or choose another name", name, c.Groups[at].describe())
 	case len(c.Groups) >= MaxGroups:
 		return nil, fmt.Errorf("the cluster has its limit of %d groups: drop one first", MaxGroups)
 	}

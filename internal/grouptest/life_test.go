@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster"
@@ -161,5 +162,25 @@ func TestAPanicInOneGroupIsUndoneThereAndTouchesNoOther(t *testing.T) {
 	c.Eventually("the alarm names the group", func() bool {
 		status := c.Status(1)
 		return len(status.Alarms) == 1 && strings.Contains(status.Alarms[0], "clear-alarms --group a") && status.Undone == 0
+	})
+}
+
+func TestATaskThatKeepsFailingAndAGroupWithoutALeaderAreNamed(t *testing.T) {
+	t.Parallel()
+	c := testnodes.New(t, 3, cluster.Config{})
+	fail := func(context.Context, *client.Client) error { return errors.New("as asked") }
+	c.Options = []cluster.Option{cluster.WithGroupKind("failing", func(string) service.ClusteredService { return testservice.New() }, fail)}
+	c.Start(c.IDs()...)
+	root := c.Dial()
+	equal(t, root.Admin().CreateGroup(c.Ctx, "a", "failing", pinned(3)), nil)
+	c.Eventually("the alarm is raised", func() bool {
+		return strings.Contains(fmt.Sprint(c.Status(3).Alarms), "group a: a leader task keeps failing")
+	})
+	c.Stop(3)
+	c.Eventually("a client is told what is missing", func() bool {
+		ctx, cancel := context.WithTimeout(c.Ctx, 200*time.Millisecond)
+		defer cancel()
+		_, err := root.Group(ctx, "a")
+		return strings.Contains(fmt.Sprint(err), "the group a has no leader yet; one needs a majority of its members, [3]")
 	})
 }

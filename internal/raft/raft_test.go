@@ -7,9 +7,9 @@ import (
 	pb "github.com/lni/dragonboat/v4/raftpb"
 )
 
-func TestDragonboatsEntrySliceSizesAreReached(t *testing.T) {
-	if !entrySliceLinked {
-		t.Fatal("dragonboat no longer has the variables that entry_slice.go sets")
+func TestDragonboatsBufferSizesAreReached(t *testing.T) {
+	if !sizesLinked {
+		t.Fatal("dragonboat no longer has the variables that buffer_sizes.go sets")
 	}
 }
 
