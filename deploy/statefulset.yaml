@@ -1,4 +1,4 @@
-# Three members of a Lockstep cluster, for Kubernetes 1.31 or later. See docs/runbook.md.
+# Three members of a Lockstep cluster, for Kubernetes 1.31 or later. See docs/operating.md.
 apiVersion: v1
 kind: Service
 metadata:

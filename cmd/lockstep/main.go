@@ -1,5 +1,5 @@
 // Lockstep is the operator's tool: it shows and changes a running cluster, and
-// makes its backups and certificates. See docs/operating.md.
+// makes its backups and certificates. See docs/reference.md.
 package main
 
 import (
