@@ -2,31 +2,29 @@ package doctest
 
 import (
 	"fmt"
-	"net"
-	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/lockstep/lockstep/internal/testcluster"
+	"github.com/lockstep/lockstep/cluster/clustertest"
 )
 
 const tutorial = "docs/tutorial.md"
 
 func TestTheTutorialDoesWhatItSays(t *testing.T) {
 	check(t, build())
-	port := threeFreePorts(t)
-	ours := strings.NewReplacer(":9001", fmt.Sprint(":", port), ":9002", fmt.Sprint(":", port+1), ":9003", fmt.Sprint(":", port+2))
+	free := clustertest.FreeAddresses(3)
+	_, devPort, _ := strings.Cut(free[0], ":")
+	ours := strings.NewReplacer("127.0.0.1:9001", free[0], "127.0.0.1:9002", free[1], "127.0.0.1:9003", free[2])
 	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "LOCKSTEP_") })
 	sh := startShell(t, append(env,
 		"PATH="+offlineGo(t)+":"+binDir+":"+os.Getenv("PATH"),
 		"GOPROXY=off", "GOWORK=off", "GOFLAGS=-buildvcs=false -ldflags=-s",
-		"LOCKSTEP_PORT="+strconv.Itoa(port), ours.Replace("LOCKSTEP_CLUSTER=127.0.0.1:9001,127.0.0.1:9002,127.0.0.1:9003")))
+		"LOCKSTEP_PORT="+devPort, "LOCKSTEP_CLUSTER="+strings.Join(free, ",")))
 	t.Cleanup(func() {
 		if logs, _ := filepath.Glob(filepath.Join(sh.dir, "*.log")); t.Failed() {
 			for _, log := range logs {
@@ -111,24 +109,4 @@ sed -n '/^require (/,/^)/p' %[2]q/go.mod >>go.mod && cat %[2]q/go.sum >go.sum
 	dir := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(dir, "go"), []byte(script), 0o700))
 	return dir
-}
-
-// threeFreePorts returns the first of three in a row, as dev needs. It claims them as package testcluster does.
-func threeFreePorts(t *testing.T) int {
-	t.Helper()
-	claim := func(port int) bool {
-		address := "127.0.0.1:" + strconv.Itoa(port)
-		held, err := net.ListenPacket("udp", address)
-		if err != nil {
-			return false
-		}
-		t.Cleanup(func() { _ = held.Close() })
-		listener, err := net.Listen("tcp", address)
-		return err == nil && listener.Close() == nil
-	}
-	for {
-		if port := int(netip.MustParseAddrPort(testcluster.FreeAddresses(1)[0]).Port()); claim(port+1) && claim(port+2) {
-			return port
-		}
-	}
 }
