@@ -6,13 +6,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/examples/tablets/schema"
 	"github.com/lockstep/lockstep/examples/tablets/store"
-	"github.com/lockstep/lockstep/service"
 )
 
 func rowCommands() []*cobra.Command {
@@ -49,7 +48,7 @@ func getCommand() *cobra.Command {
 			return err
 		}
 		if row == nil {
-			return service.Errorf(schema.CodeNotFound, "table %s has no row %q", schema.Fold(in.args[0]), in.args[1])
+			return unmetError(fmt.Sprintf("NOT_FOUND: table %s has no row %q", schema.Fold(in.args[0]), in.args[1]))
 		}
 		_, err = fmt.Fprintln(in.out, formatRow(in.args[1], row))
 		return err
@@ -75,17 +74,23 @@ func casCommand() *cobra.Command {
 				return err
 			}
 			swapped, err := in.db.CompareAndSet(ctx, in.args[0], in.args[1], old, next)
-			if !swapped && (err == nil || errors.Is(err, client.ErrCommitted)) {
-				return service.Errorf("MISMATCH", "the key %q does not hold what was expected, in every column, so nothing has changed", in.args[1])
+			switch {
+			case swapped || !applied(err):
+				return in.confirm(err, "Table", "has swapped "+quote(in.args[1]))
+			case absent:
+				return unmetError(fmt.Sprintf("MISMATCH: the row %q exists, so nothing has changed", in.args[1]))
+			default:
+				return unmetError(fmt.Sprintf("MISMATCH: the key %q does not hold what was expected, in every column, so nothing has changed", in.args[1]))
 			}
-			return in.confirm(err, "Table", "has swapped "+quote(in.args[1]))
 		})
 	cmd.Flags().StringArrayVar(&expected, "if", nil, "expect `COLUMN=VALUE`; give one for each column that the row has")
 	cmd.Flags().BoolVar(&absent, "if-absent", false, "expect no row")
 	cmd.Flags().BoolVar(&remove, "delete", false, "delete the row")
-	cmd.MarkFlagsOneRequired("if", "if-absent")
 	cmd.MarkFlagsMutuallyExclusive("if", "if-absent")
 	cmd.Args = cobra.MatchAll(cmd.Args, func(_ *cobra.Command, args []string) error {
+		if absent == (len(expected) > 0) {
+			return errors.New("say what you expect: either --if COLUMN=VALUE for each column of the row, or --if-absent for no row")
+		}
 		if remove == (len(args) > 2) {
 			return errors.New("give either the new row's values or --delete")
 		}
@@ -132,11 +137,17 @@ func withStale(cmd *cobra.Command, options *[]store.ReadOption) *cobra.Command {
 	return cmd
 }
 
-// row reads values for the table in the first argument.
+// row reads values for the table in the first argument, and refuses a key that looks like one of them.
 func (in invocation) row(ctx context.Context, values []string) (schema.Row, error) {
 	listing, err := in.db.Describe(ctx, in.args[0])
 	if err != nil {
 		return nil, err
 	}
-	return parseRow(listing.Codec(&listing.Tables[0]), values)
+	codec := listing.Codec(&listing.Tables[0])
+	if name, _, found := strings.Cut(in.args[1], "="); found && !in.exactKey {
+		if column, err := codec.Column(name); err == nil {
+			return nil, fmt.Errorf("KEY seems to be missing, since %.80q is a value for column %s: if it is the key, put -- before it, after any flags", in.args[1], column.Name)
+		}
+	}
+	return parseRow(codec, values)
 }

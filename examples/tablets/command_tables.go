@@ -2,17 +2,23 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/lockstep/lockstep/examples/tablets/schema"
 )
+
+// warningTimeout bounds the wait for what only a warning needs.
+const warningTimeout = 2 * time.Second
 
 func tableCommands() []*cobra.Command {
 	return []*cobra.Command{
@@ -34,9 +40,19 @@ func createTableCommand() *cobra.Command {
 			}
 			def.Name = in.args[0]
 			created, err := in.db.CreateTable(ctx, def)
-			return in.confirm(err, "Table", creation(created))
+			if err = in.confirm(err, "Table", creation(created)); err == nil {
+				in.warnOfTooFewMembers(ctx, def.ReplSize)
+			}
+			return err
 		})
-	cmd.Flags().IntVar(&def.Replicas, "replicas", schema.DefaultReplicas, "how many members hold each tablet")
+	usage := fmt.Sprintf("how many `members` hold each tablet, from 1 to %d (default %d)", schema.MaxReplicas, schema.DefaultReplicas)
+	cmd.Flags().Func("replicas", usage, func(text string) (err error) {
+		def.Replicas, err = strconv.Atoi(strings.TrimSpace(text))
+		if err != nil || def.Replicas < 1 || def.Replicas > schema.MaxReplicas {
+			return fmt.Errorf("write a number from 1 to %d", schema.MaxReplicas)
+		}
+		return nil
+	})
 	addOptions(cmd.Flags(), &def.Options)
 	return cmd
 }
@@ -45,7 +61,11 @@ func alterTableCommand() *cobra.Command {
 	var change schema.Alteration
 	cmd := command("alter-table TABLE", "Add or drop columns, or change ReplSize or the sizes of tablets", func(ctx context.Context, in invocation) error {
 		change.Table, change.Drop = in.args[0], words(change.Drop)
-		return in.confirm(in.db.AlterTable(ctx, change), "Table", "is altered")
+		err := in.confirm(in.db.AlterTable(ctx, change), "Table", "is altered")
+		if err == nil {
+			in.warnOfTooFewMembers(ctx, change.ReplSize)
+		}
+		return err
 	})
 	cmd.Flags().Func("add", "add a `COLUMN:TYPE`", func(text string) error {
 		columns, err := parseColumns([]string{text})
@@ -54,8 +74,35 @@ func alterTableCommand() *cobra.Command {
 	})
 	cmd.Flags().StringArrayVar(&change.Drop, "drop", nil, "drop a `COLUMN`, before any is added")
 	addOptions(cmd.Flags(), &change.Options)
-	cmd.MarkFlagsOneRequired("add", "drop", "repl-size", "split-size", "merge-size")
+	cmd.Args = cobra.MatchAll(cmd.Args, func(*cobra.Command, []string) error {
+		if !slices.ContainsFunc([]string{"add", "drop", "repl-size", "split-size", "merge-size"}, cmd.Flags().Changed) {
+			return errors.New("say what to change, with --add, --drop, --repl-size, --split-size or --merge-size")
+		}
+		return nil
+	})
 	return cmd
+}
+
+// warnOfTooFewMembers is silent if it cannot tell, as under TLS without an admin's certificate.
+func (in invocation) warnOfTooFewMembers(ctx context.Context, replSize *int) {
+	if replSize == nil || *replSize <= 1 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, warningTimeout)
+	defer cancel()
+	listing, err := in.db.Describe(ctx, in.args[0])
+	if err != nil {
+		return
+	}
+	groups, err := listGroups(ctx, in.db)
+	if err != nil {
+		return
+	}
+	for _, group := range groups {
+		if members := len(group.Voters) + len(group.Joining); group.Name == listing.Tables[0].Tablets[0].ID.Group() && members < *replSize {
+			in.note("Warning: ReplSize is %d, but the table is on only %d of the cluster's members, so writes will fail. Add members, or lower --repl-size with alter-table.", *replSize, members)
+		}
+	}
 }
 
 func listTables(ctx context.Context, in invocation) error {

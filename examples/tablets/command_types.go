@@ -6,18 +6,20 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/lockstep/lockstep/examples/tablets/schema"
 )
 
 func typeCommands() []*cobra.Command {
 	return []*cobra.Command{
-		command("create-type TYPE LABEL...", "Create a named type, whose values are these labels", func(ctx context.Context, in invocation) error {
-			created, err := in.db.CreateType(ctx, in.args[0], words(in.args[1:])...)
+		labelCommand("create-type TYPE LABEL...", "Create a named type, whose values are these labels", func(ctx context.Context, in invocation) error {
+			created, err := in.db.CreateType(ctx, in.args[0], splitLabels(in.args[1:])...)
 			return in.confirm(err, "Type", creation(created))
 		}),
-		command("extend-type TYPE LABEL...", "Add labels to a named type", func(ctx context.Context, in invocation) error {
-			return in.confirm(in.db.ExtendType(ctx, in.args[0], words(in.args[1:])...), "Type", "is extended")
+		labelCommand("extend-type TYPE LABEL...", "Add labels to a named type", func(ctx context.Context, in invocation) error {
+			extended, err := in.db.ExtendType(ctx, in.args[0], splitLabels(in.args[1:])...)
+			if !extended {
+				return in.confirm(err, "Type", "has those labels already")
+			}
+			return in.confirm(err, "Type", "is extended")
 		}),
 		command("drop-type TYPE", "Drop a named type that no table uses", func(ctx context.Context, in invocation) error {
 			return in.confirm(in.db.DropType(ctx, in.args[0]), "Type", "is dropped")
@@ -36,12 +38,28 @@ func typeCommands() []*cobra.Command {
 	}
 }
 
-// confirm says what has become of the type or table in the first argument, unless there is an error.
-func (in invocation) confirm(err error, what, outcome string) error {
-	if err == nil {
-		_, err = fmt.Fprintf(in.out, "%s %s %s.\n", what, schema.Fold(in.args[0]), outcome)
+// labelCommand returns a command whose arguments after the first are labels.
+func labelCommand(use, short string, run func(context.Context, invocation) error) *cobra.Command {
+	cmd := command(use, short, run)
+	cmd.Long = short + ".\n\nGive each label as an argument, or several with commas between them. A label has no spaces."
+	cmd.Args = cobra.MatchAll(cmd.Args, func(_ *cobra.Command, args []string) error {
+		for _, label := range splitLabels(args[1:]) {
+			if parts := strings.Fields(label); len(parts) > 1 {
+				return fmt.Errorf("the label %.80q has a space: write %.80q for one label, or put commas between several", label, strings.Join(parts, "-"))
+			}
+		}
+		return nil
+	})
+	return cmd
+}
+
+func splitLabels(args []string) (labels []string) {
+	for label := range strings.SplitSeq(strings.Join(args, ","), ",") {
+		if label = strings.TrimSpace(label); label != "" {
+			labels = append(labels, label)
+		}
 	}
-	return err
+	return labels
 }
 
 func creation(created bool) string {

@@ -31,7 +31,7 @@ func TestAWriteDuringWhichAReplicaFailsIsCommittedOnceAndHasItsResult(t *testing
 			t.Fatalf("with a replica down, a swap gave %v, %v", swapped, err)
 		}
 		nodes.Start(victim)
-		r.eventually("all replicas are up again", func() bool { return r.db.Put(r.ctx, "t", "other", nil) == nil })
+		r.eventually("all replicas are up again", func() bool { return r.db.Put(r.ctx, "t", "other", schema.Row{}) == nil })
 	}
 	if row, err := r.db.Get(r.ctx, "t", "k"); err != nil || row["n"] != schema.Int(applied) {
 		t.Fatalf("after %d swaps the row is %v, %v", applied, row, err)

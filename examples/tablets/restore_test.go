@@ -96,7 +96,7 @@ func TestABackupTakenAtEachStepOfASplitRestoresEveryKeyOnce(t *testing.T) {
 			return len(table.Tablets) == 2 && len(table.Moves) == 0
 		})
 		l.verify()
-		r.check(r.db.Put(r.ctx, l.table, "9", nil))
+		r.check(r.db.Put(r.ctx, l.table, "9", schema.Row{}))
 	}
 	r.awaitSweep()
 }

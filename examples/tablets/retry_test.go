@@ -127,7 +127,7 @@ func TestAWriteThatHasBeenForgottenHasAnUnknownOutcome(t *testing.T) {
 			r.check(others.Send(r.ctx, w.Append(nil)))
 		}
 		r.check(others.Flush(r.ctx))
-		r.check(r.db.Put(r.ctx, "t", "new", nil)) // though its clock is behind what has been forgotten
+		r.check(r.db.Put(r.ctx, "t", "new", schema.Row{})) // though its clock is behind what has been forgotten
 	})
 	if !errors.Is(err, client.ErrOutcomeUnknown) || !errors.Is(err, store.ErrForgotten) {
 		t.Fatalf("got %v", err)
@@ -177,7 +177,7 @@ func TestAClientOutlivesItsSessions(t *testing.T) {
 	l.awaitSteps(50)
 	l.verify()
 	r.check(r.db.Close())
-	if err := r.db.Put(r.ctx, "t", "k", nil); !errors.Is(err, client.ErrClosed) || !errors.Is(err, client.ErrNotSent) {
+	if err := r.db.Put(r.ctx, "t", "k", schema.Row{}); !errors.Is(err, client.ErrClosed) || !errors.Is(err, client.ErrNotSent) {
 		t.Fatalf("a closed client gave %v", err)
 	}
 }

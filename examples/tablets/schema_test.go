@@ -60,7 +60,7 @@ func TestTheSameTableCreatedTwiceAtOnceIsOneTable(t *testing.T) {
 	r, _ := startNodes(t)
 	codes := r.race(6, func(i int, db *store.DB) error {
 		created, err := db.CreateTable(r.ctx, counters("same", schema.Options{}))
-		if err = errors.Join(err, db.Put(r.ctx, "same", fmt.Sprint(i), nil)); err == nil && created {
+		if err = errors.Join(err, db.Put(r.ctx, "same", fmt.Sprint(i), schema.Row{})); err == nil && created {
 			return service.Errorf("CREATED", "")
 		}
 		return err
@@ -135,17 +135,19 @@ func TestClientsWithAStaleSchemaCatchUp(t *testing.T) {
 
 	r.check(r.db.AlterTable(r.ctx, addColumn("size", "size")))
 	r.check(behind.Put(r.ctx, "t", "k", schema.Row{"size": schema.Text("small")}))
-	r.check(r.db.ExtendType(r.ctx, "size", "large"))
+	_, err = r.db.ExtendType(r.ctx, "size", "large")
+	r.check(err)
 	r.check(behind.Put(r.ctx, "t", "k", schema.Row{" Size": schema.Text("LARGE")}))
 	expect(schema.Row{"size": schema.Text("large")})
 
 	r.check(r.db.DropTable(r.ctx, "t"))
 	r.create(counters("t", byHand))
+	r.rejected(behind.Put(r.ctx, "t", "k", nil), schema.CodeInvalid)
 	expect(nil)
 	r.check(r.db.DropTable(r.ctx, "t"))
 	_, err = behind.Get(r.ctx, "t", "k")
 	r.rejected(err, schema.CodeNotFound)
-	r.rejected(behind.Put(r.ctx, "t", "k", nil), schema.CodeNotFound)
+	r.rejected(behind.Put(r.ctx, "t", "k", schema.Row{}), schema.CodeNotFound)
 	r.awaitGroups("no group is left", func(groups []client.GroupInfo) bool { return len(groups) == 0 })
 }
 
@@ -204,7 +206,7 @@ func TestReplSizeIsAlteredLive(t *testing.T) {
 		}
 		var err error
 		r.eventually("the leader knows that a replica is down", func() bool {
-			err = writer.Put(r.ctx, "t", "other", nil)
+			err = writer.Put(r.ctx, "t", "other", schema.Row{})
 			return !errors.Is(err, client.ErrCommitted)
 		})
 		if refused := errors.Is(err, client.ErrTooFewReplicas) && errors.Is(err, client.ErrNotSent); refused != c.refused || !refused && err != nil {
@@ -232,7 +234,7 @@ func TestTheCoordinatorLeavesOtherGroupsAlone(t *testing.T) {
 	r.check(r.session().Admin().CreateGroup(r.ctx, "spare", "", client.Placement{}))
 	r.create(counters("kept", byHand))
 	r.create(counters("dropped", byHand))
-	r.check(r.db.Put(r.ctx, "kept", "k", nil))
+	r.check(r.db.Put(r.ctx, "kept", "k", schema.Row{}))
 	_, err := r.session().Group(r.ctx, "spare")
 	r.check(err)
 	r.check(r.db.DropTable(r.ctx, "dropped"))

@@ -70,16 +70,17 @@ func (c *Codec) Encode(row Row) (string, error) {
 
 // encodeFolded is the slow path, for a row with a name that is not exactly a column's.
 func (c *Codec) encodeFolded(row Row) (string, error) {
-	folded := Row{}
+	folded, spelt := Row{}, map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(row)) {
 		column, err := c.Column(name)
 		if err != nil {
 			return "", err
 		}
-		if _, twice := folded[column.Name]; twice {
-			return "", service.Errorf(CodeInvalid, "the row has column %s twice", column.Name)
+		if other, twice := spelt[column.Name]; twice {
+			return "", service.Errorf(CodeInvalid,
+				"the row has column %s twice, as %.80q and %.80q: letter case does not count, and rows are read in lower case, so use Row.Set", column.Name, other, name)
 		}
-		folded[column.Name] = row[name]
+		folded[column.Name], spelt[column.Name] = row[name], name
 	}
 	return c.Encode(folded)
 }

@@ -51,7 +51,7 @@ func TestRowsComeBackAsTheyWent(t *testing.T) {
 func TestARowThatDoesNotFitIsRefusedWithItsCause(t *testing.T) {
 	for cause, row := range map[string]schema.Row{
 		`no column "z"`:                      {"z": schema.Int(1)},
-		"column i twice":                     {"i": schema.Int(1), "I": schema.Int(2)},
+		`i twice, as "I" and "i"`:            {"i": schema.Int(1), "I": schema.Int(2)},
 		"of type int, and was given text":    {"i": schema.Text("1")},
 		"of type int, and was given nothing": {"i": {}},
 		"of type color, and was given int":   {"c": schema.Int(1)},
@@ -62,6 +62,28 @@ func TestARowThatDoesNotFitIsRefusedWithItsCause(t *testing.T) {
 		if _, err := codec.Encode(row); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %s", err, cause)
 		}
+	}
+}
+
+func TestAnAccessorOfAnotherKindGivesZero(t *testing.T) {
+	for _, v := range []schema.Value{{}, schema.Int(3), schema.Float(1.5), schema.Bool(true), schema.Text("a"), schema.Bytes([]byte{1})} {
+		for kind, given := range map[schema.Kind]bool{
+			schema.KindInt: v.Int() != 0, schema.KindFloat: v.Float() != 0, schema.KindBool: v.Bool(),
+			schema.KindText: v.Text() != "", schema.KindBytes: v.Bytes() != nil,
+		} {
+			if given != (kind == v.Kind()) {
+				t.Errorf("the %s %v has a value as %s: %v", v.Kind(), v, kind, given)
+			}
+		}
+	}
+}
+
+func TestGetAndSetTakeAnySpelling(t *testing.T) {
+	row := schema.Row{"i": schema.Int(1), "B": schema.Bool(true)}
+	row.Set("I", schema.Int(row.Get(" I ").Int()+1))
+	row.Set("b", schema.Bool(!row.Get("b").Bool()))
+	if want := (schema.Row{"i": schema.Int(2), "b": schema.Bool(false)}); !maps.Equal(row, want) || row.Get("f").Kind() != 0 {
+		t.Errorf("got %v, want %v", row, want)
 	}
 }
 

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"encoding/hex"
+	"maps"
 	"math"
 	"strconv"
 )
@@ -37,9 +38,35 @@ func (k Kind) String() string {
 }
 
 // Row is a row's values, by the names of their columns. Any column may be left out.
+//
+// A row that is read has its names in lower case, however the table's definition spelt them.
+// [Row.Get] and [Row.Set] take any spelling.
 type Row map[string]Value
 
+// Get returns a column's value, or the zero Value if the row lacks it.
+func (r Row) Get(column string) Value {
+	if value, found := r[column]; found {
+		return value
+	}
+	column = Fold(column)
+	for name, value := range r {
+		if Fold(name) == column {
+			return value
+		}
+	}
+	return Value{}
+}
+
+// Set gives a column a value, in place of any that it has under another spelling.
+func (r Row) Set(column string, value Value) {
+	column = Fold(column)
+	maps.DeleteFunc(r, func(name string, _ Value) bool { return Fold(name) == column })
+	r[column] = value
+}
+
 // Value is one column of one row. Values can be compared with ==. That of a named type is the [Text] of its label.
+//
+// An accessor of another kind than the value's returns zero. [Value.Kind] tells which one applies.
 type Value struct {
 	kind Kind
 	bits uint64
@@ -69,20 +96,33 @@ func Bytes(b []byte) Value { return Value{kind: KindBytes, text: string(b)} }
 // Kind is 0 for the zero Value, which a [Row] gives for a column that it lacks.
 func (v Value) Kind() Kind { return v.kind }
 
-// Int returns what [Int] was given.
-func (v Value) Int() int64 { return int64(v.bits) }
+// Int returns what [Int] was given, or else 0.
+func (v Value) Int() int64 { return int64(v.only(KindInt).bits) }
 
-// Float returns what [Float] was given.
-func (v Value) Float() float64 { return math.Float64frombits(v.bits) }
+// Float returns what [Float] was given, or else 0.
+func (v Value) Float() float64 { return math.Float64frombits(v.only(KindFloat).bits) }
 
-// Bool returns what [Bool] was given.
-func (v Value) Bool() bool { return v.bits != 0 }
+// Bool returns what [Bool] was given, or else false.
+func (v Value) Bool() bool { return v.only(KindBool).bits != 0 }
 
-// Text returns what [Text] was given.
-func (v Value) Text() string { return v.text }
+// Text returns what [Text] was given, or else "". [Value.String] shows any kind.
+func (v Value) Text() string { return v.only(KindText).text }
 
-// Bytes returns a copy of what [Bytes] was given.
-func (v Value) Bytes() []byte { return []byte(v.text) }
+// Bytes returns a copy of what [Bytes] was given, or else nil.
+func (v Value) Bytes() []byte {
+	if v.kind != KindBytes {
+		return nil
+	}
+	return []byte(v.text)
+}
+
+// only returns v if it is of this kind, and otherwise the zero Value.
+func (v Value) only(kind Kind) Value {
+	if v.kind != kind {
+		return Value{}
+	}
+	return v
+}
 
 // String shows the value, with bytes in hexadecimal.
 func (v Value) String() string {

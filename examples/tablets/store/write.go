@@ -15,10 +15,10 @@ import (
 // came, and so many other writers have been since that its tablet cannot tell whether it was applied.
 var ErrForgotten = errors.New("the tablet no longer remembers whether it applied the write")
 
-// Put stores a row under key, in place of any that is there.
+// Put stores a row under key, in place of any that is there. A nil row is no row, and is refused.
 func (db *DB) Put(ctx context.Context, table, key string, row schema.Row) error {
 	if row == nil {
-		row = schema.Row{}
+		return service.Errorf(schema.CodeInvalid, "the row is nil, which means no row: use Delete, or schema.Row{} for a row with no values")
 	}
 	_, err := db.write(ctx, table, &write{key: key, next: row})
 	return err
