@@ -4,12 +4,16 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster/clustertest"
+	"github.com/lockstep/lockstep/internal/access"
+	"github.com/lockstep/lockstep/internal/certdir"
 )
 
 // mainVariable makes the test binary act as the store's.
@@ -45,7 +49,7 @@ type line struct {
 	args, output string
 }
 
-func runLines(t *testing.T, address string, status int, lines []line) {
+func runLines(t *testing.T, env []string, status int, lines []line) {
 	t.Helper()
 	for _, l := range lines {
 		args := strings.Fields(l.args)
@@ -55,13 +59,31 @@ func runLines(t *testing.T, address string, status int, lines []line) {
 		if status != 0 {
 			l.output = `\S+ ` + l.output + ".*"
 		}
-		expect(t, []string{"LOCKSTEP_CLUSTER=" + address}, status, l.output, args...)
+		expect(t, env, status, l.output, args...)
 	}
 }
 
+// certificate issues one from the authority in dir, and returns its path.
+func certificate(t *testing.T, dir string, role access.Role) string {
+	t.Helper()
+	identity := access.Identity{Role: role, Name: "test"}
+	if _, err := certdir.Issue(dir, []certdir.Request{{Identity: identity}}, certdir.Options{Lifetime: 365 * 24 * time.Hour}); err != nil {
+		t.Fatal(err)
+	}
+	return filepath.Join(dir, certdir.FileName(identity))
+}
+
 func TestCommandsKeepATable(t *testing.T) {
-	r, _ := startNodes(t)
-	runLines(t, r.addresses[0], 0, []line{
+	nodes, certs := newNodes(t), filepath.Join(t.TempDir(), "certs")
+	for i := range nodes.Configs {
+		nodes.Configs[i].TLS = certificate(t, certs, access.Member)
+	}
+	nodes.Start(nodes.IDs()...)
+	as := func(role access.Role) []string {
+		return []string{"LOCKSTEP_CLUSTER=" + nodes.Addresses[0], "LOCKSTEP_TLS=" + certificate(t, certs, role)}
+	}
+	admin := as(access.Admin)
+	runLines(t, admin, 0, []line{
 		{"Create-Type| Plan |Free, TEAM", `Type plan is created\.`},
 		{"extend-type plan business", `Type plan is extended\.`},
 		{"extend-type plan Business free", `Type plan has those labels already\.`},
@@ -91,13 +113,17 @@ func TestCommandsKeepATable(t *testing.T) {
 		{"put z b=1 a=2", `Table z has stored "b=1"\.`},
 		{"put z -- a=1 a=2", `Table z has stored "a=1"\.`},
 	})
-	expect(t, []string{"LOCKSTEP_CLUSTER=" + r.addresses[0], "LOCKSTEP_GROUP=other"}, 0, `cy`, "get", "users", "cy")
-	runLines(t, r.addresses[0], statusUnmet, []line{
+	runLines(t, append(as(access.Client), "LOCKSTEP_GROUP=ignored"), 0, []line{
+		{"tablets z", `GROUP .*\ntablet-\d+ .* - +- +-\nNote: the tablets' leaders and members are not known: .*`},
+		{"create-table z a:int --replicas 5", `Table z exists already, just so\.`},
+		{"alter-table users --repl-size 2", `Table users is altered\.`},
+	})
+	runLines(t, admin, statusUnmet, []line{
 		{"get users nobody", `NOT_FOUND: table users has no row "nobody"`},
 		{"cas users ada --if age=36 age=37", `MISMATCH: the key "ada" does not hold`},
 		{"cas users ada --if-absent age=37", `MISMATCH: the row "ada" exists`},
 	})
-	runLines(t, r.addresses[0], 1, []line{
+	runLines(t, admin, 1, []line{
 		{"put users Name=Bob age=3", `KEY seems to be missing, since "Name=Bob" is a value for column name`},
 		{"cas users name=Bob age=3 --if-absent", `KEY seems to be missing`},
 		{"split z m", `the halves would be merged again at once, .* --merge-size 0`},
@@ -113,7 +139,7 @@ func TestCommandsKeepATable(t *testing.T) {
 		{"create-table other age", `the column "age" has no type`},
 		{"alter-table users --repl-size 4", `INVALID: ReplSize is 4: choose 1 to 3`},
 	})
-	runLines(t, r.addresses[0], 0, []line{
+	runLines(t, admin, 0, []line{
 		{"drop-table z", `Table z is dropped\.`},
 		{"merge users b", `Table users is merged at b\.`},
 		{"merge users b", `Table users has no tablet that starts at b, so nothing is merged\.`},
@@ -129,7 +155,7 @@ func TestCommandsKeepATable(t *testing.T) {
 }
 
 func TestAWrongCommandLineIsRefusedBeforeDialling(t *testing.T) {
-	runLines(t, clustertest.FreeAddresses(1)[0], 2, []line{
+	runLines(t, []string{"LOCKSTEP_CLUSTER=" + clustertest.FreeAddresses(1)[0]}, 2, []line{
 		{"get users", `KEY is missing`},
 		{"get users a b", `"b" is one argument too many`},
 		{"create-table t", `COLUMN:TYPE is missing`},

@@ -232,6 +232,7 @@ func TestReplSizeIsAlteredLive(t *testing.T) {
 func TestTheCoordinatorLeavesOtherGroupsAlone(t *testing.T) {
 	r, _ := startNodes(t)
 	r.check(r.session().Admin().CreateGroup(r.ctx, "spare", "", client.Placement{}))
+	r.check(r.session().Admin().CreateGroup(r.ctx, "stray", schema.GroupKind, client.Placement{}))
 	r.create(counters("kept", byHand))
 	r.create(counters("dropped", byHand))
 	r.check(r.db.Put(r.ctx, "kept", "k", schema.Row{}))
@@ -239,7 +240,7 @@ func TestTheCoordinatorLeavesOtherGroupsAlone(t *testing.T) {
 	r.check(err)
 	r.check(r.db.DropTable(r.ctx, "dropped"))
 	kept := r.table("kept").Tablets[0].ID.Group()
-	r.eventually("only the dropped table's group goes", func() bool {
+	r.eventually("only the dropped table's group and the stray tablet go", func() bool {
 		groups, err := r.session().Admin().Groups(r.ctx)
 		r.check(err)
 		return len(groups) == 2 && groups[0].Name == "spare" && groups[1].Name == kept
