@@ -86,7 +86,7 @@ func (f *family) open(ctx context.Context, name string) (*Client, error) {
 	defer cancel(nil)
 	defer context.AfterFunc(f.root.life, func() { cancel(f.root.Err()) })()
 	options := f.root.options
-	options.Group, options.ClusterID, options.Local = name, f.root.ClusterID(), nil
+	options.Group, options.GroupID, options.ClusterID, options.Local = name, 0, f.root.ClusterID(), nil
 	c, err := openSession(ctx, f.root.finder.Addresses(), options)
 	if err == nil {
 		f.adopt(c)

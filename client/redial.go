@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+
+	"github.com/lockstep/lockstep/internal/dial"
 )
 
 // Redialer opens another session when its last has ended, for a program that must outlast
@@ -22,7 +24,7 @@ type Redialer struct {
 	end  context.CancelCauseFunc
 }
 
-// NewRedialer opens the first session, as [Dial] does. Later ones are with the same cluster.
+// NewRedialer opens the first session, as [Dial] does. Later ones are with the same cluster and group.
 func NewRedialer(ctx context.Context, addresses []string, options ...DialOption) (*Redialer, error) {
 	first, err := Dial(ctx, addresses, options...)
 	if err != nil {
@@ -30,7 +32,7 @@ func NewRedialer(ctx context.Context, addresses []string, options ...DialOption)
 	}
 	r := &Redialer{
 		addresses: slices.Clone(addresses),
-		options:   append(slices.Clone(options), WithClusterID(first.ClusterID())),
+		options:   append(slices.Clone(options), func(o *dial.Options) { o.ClusterID, o.GroupID = first.ClusterID(), first.finder.GroupID() }),
 		turn:      make(chan struct{}, 1),
 	}
 	r.session.Store(first)
@@ -68,7 +70,6 @@ func (r *Redialer) redial(ctx context.Context) (*Client, error) {
 		return nil, failed(ErrNotSent, cmp.Or(context.Cause(r.life), err))
 	}
 	r.session.Store(c)
-	_ = old.Close() // for its sessions with other groups; if that fails they expire
 	return c, nil
 }
 

@@ -36,10 +36,11 @@ func (n *Node) hostGroups(ctx context.Context, m *member) error {
 			}
 		}
 		var roomAgain <-chan time.Time
-		if n.disk.State().Low { // a start that cannot write would stop the node
-			roomAgain = time.After(healthInterval)
-		} else if err := n.startGroups(ctx, m, (*group).run); err != nil {
+		if err := n.startGroups(ctx, m, (*group).run); err != nil {
 			return err
+		}
+		if len(n.unstarted(m)) > len(*n.unfitGroups.Load()) {
+			roomAgain = time.After(healthInterval)
 		}
 		select {
 		case <-roomAgain:
@@ -69,6 +70,9 @@ func (n *Node) startGroups(ctx context.Context, m *member, started func(*group))
 	for _, spec := range n.catalog.Load().Groups {
 		seat, seated := spec.SeatOn(m.replicaID)
 		if !seated || m.group(spec.ID) != nil || ctx.Err() != nil {
+			continue
+		}
+		if n.disk.State().Low && !m.host.Stores(spec.ID, seat.Replica) { // a start that cannot write would stop the node
 			continue
 		}
 		if err := n.whyNot(spec); err != nil {

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/lockstep/lockstep/codec/wire/fb"
 	"github.com/lockstep/lockstep/internal/admin"
@@ -12,8 +14,8 @@ import (
 
 func (n *Node) upgrade(ctx context.Context, g *group, wanted admin.Version) (admin.Upgraded, error) {
 	reportOf := n.peers.Glance(ctx, n.candidate(), g.spec.ID)
-	from, highest, limiting := g.replica.Progress().Version, uint32(math.MaxUint32), uint64(0)
-	newest := uint32(0)
+	from, highest := g.replica.Progress().Version, uint32(math.MaxUint32)
+	supported := map[uint64]uint32{}
 	for _, listed := range n.roster().Members { // any of them may come to have a replica
 		candidate := n.candidate()
 		if report := reportOf(listed.ID); listed.ID != n.config.ID && !report.Reachable {
@@ -21,15 +23,17 @@ func (n *Node) upgrade(ctx context.Context, g *group, wanted admin.Version) (adm
 		} else if listed.ID != n.config.ID {
 			candidate = report.Candidate
 		}
-		versions, known := candidate.AllKinds()[g.spec.Kind]
-		if newest = max(newest, versions.Max); known && versions.Max < highest {
-			highest, limiting = versions.Max, listed.ID
+		if versions, known := candidate.AllKinds()[g.spec.Kind]; known {
+			supported[listed.ID], highest = versions.Max, min(highest, versions.Max)
 		}
 	}
+	oldest := slices.DeleteFunc(slices.Sorted(maps.Keys(supported)), func(id uint64) bool { return supported[id] > highest })
 	to := cmp.Or(wanted.Version, highest)
 	switch {
 	case to > highest:
-		return admin.Upgraded{}, fmt.Errorf("the binary of member %d supports service versions only up to %d: restart it with a newer one", limiting, highest)
+		return admin.Upgraded{}, fmt.Errorf("the binary of member %d supports service versions only up to %d: restart it with a newer one", oldest[0], highest)
+	case wanted.Version == 0 && to == from && len(oldest) < len(supported):
+		return admin.Upgraded{}, fmt.Errorf("the version stays %d, as the members %v have older binaries than the rest: restart them with the new one first", from, oldest)
 	case to < from:
 		return admin.Upgraded{}, fmt.Errorf("%s runs service version %d, and a version never goes back", g.title(), from)
 	}
@@ -39,8 +43,5 @@ func (n *Node) upgrade(ctx context.Context, g *group, wanted admin.Version) (adm
 	if g.replica.Progress().Version < to {
 		return admin.Upgraded{}, fmt.Errorf("the service's OnUpgrade panicked and was undone, so the version is still %d: the nodes' logs have the stack", from)
 	}
-	if wanted.Version != 0 || newest == highest {
-		limiting = 0
-	}
-	return admin.Upgraded{From: from, To: to, HeldBy: limiting}, nil
+	return admin.Upgraded{From: from, To: to}, nil
 }

@@ -4,6 +4,7 @@
 // [Nodes] run in the caller's process. [Processes] can also be killed and frozen.
 // Either way the members have the ids 1 to n, and keep their data in a temporary
 // directory until Close, so one that is started again recovers from its own disk.
+// An id that no member has is a panic, so that a test cannot pass by stopping nothing.
 package clustertest
 
 import (
@@ -28,11 +29,11 @@ type addresses []string
 func (a addresses) Addresses() []string { return slices.Clone(a) }
 
 // Address returns a member's HOST:PORT.
-func (a addresses) Address(id int) string { return a[id-1] }
+func (a addresses) Address(id uint64) string { return a[a.known(id)[0]-1] }
 
 // Leader waits until a member leads the default group, or the one that the options name,
 // and returns its id. It opens a session to find out, which the service sees.
-func (a addresses) Leader(ctx context.Context, options ...client.DialOption) (int, error) {
+func (a addresses) Leader(ctx context.Context, options ...client.DialOption) (uint64, error) {
 	c, err := client.Dial(ctx, a, options...)
 	if err != nil {
 		return 0, err
@@ -40,7 +41,7 @@ func (a addresses) Leader(ctx context.Context, options ...client.DialOption) (in
 	defer func() { _ = c.Close() }() // or it expires
 	for {
 		if i := slices.Index(a, c.Leader()); i >= 0 {
-			return i + 1, nil
+			return uint64(i + 1), nil
 		}
 		select {
 		case <-time.After(10 * time.Millisecond):
@@ -50,9 +51,13 @@ func (a addresses) Leader(ctx context.Context, options ...client.DialOption) (in
 	}
 }
 
-func (a addresses) check(id int) error {
-	if id < 1 || id > len(a) {
-		return fmt.Errorf("there is no member %d: choose from 1 to %d", id, len(a))
+// known returns the ids as package testcluster takes them.
+func (a addresses) known(ids ...uint64) (numbers []int) {
+	for _, id := range ids {
+		if id < 1 || id > uint64(len(a)) {
+			panic(fmt.Sprintf("clustertest: there is no member %d: choose from 1 to %d", id, len(a)))
+		}
+		numbers = append(numbers, int(id))
 	}
-	return nil
+	return numbers
 }

@@ -27,7 +27,7 @@ type Nodes struct {
 	dir        string
 	newService func() service.ClusteredService
 	options    []cluster.Option
-	running    map[int]*cluster.Node
+	running    map[uint64]*cluster.Node
 }
 
 // NewNodes returns a cluster with no member running. newService and options are as for [cluster.Start].
@@ -38,29 +38,28 @@ func NewNodes(members int, newService func() service.ClusteredService, options .
 	}
 	return &Nodes{
 		Config:    cluster.Config{Log: new(zerolog.New(os.Stderr).Level(zerolog.ErrorLevel))},
-		addresses: FreeAddresses(members), dir: dir, newService: newService, options: options, running: map[int]*cluster.Node{},
+		addresses: FreeAddresses(members), dir: dir, newService: newService, options: options, running: map[uint64]*cluster.Node{},
 	}, nil
 }
 
 // Add makes room for one more member. To join a running cluster, it needs
 // client.Admin.AddMember and then [Nodes.Start].
-func (n *Nodes) Add() (id int, address string) {
+func (n *Nodes) Add() (id uint64, address string) {
 	n.addresses = append(n.addresses, FreeAddresses(1)...)
-	return len(n.addresses), n.Address(len(n.addresses))
+	id = uint64(len(n.addresses))
+	return id, n.Address(id)
 }
 
 // Start starts those of the members that are not running, and returns once they listen.
 // The cluster is founded when all its first members are up.
-func (n *Nodes) Start(ctx context.Context, ids ...int) error {
+func (n *Nodes) Start(ctx context.Context, ids ...uint64) error {
+	n.known(ids...)
 	for _, id := range ids {
-		if err := n.check(id); err != nil {
-			return err
-		}
 		if n.running[id] != nil {
 			continue
 		}
 		config := n.Config
-		config.ID, config.Dir, config.Members = uint64(id), filepath.Join(n.dir, strconv.Itoa(id)), map[uint64]string{}
+		config.ID, config.Dir, config.Members = id, filepath.Join(n.dir, strconv.FormatUint(id, 10)), map[uint64]string{}
 		for i, address := range n.addresses {
 			config.Members[uint64(i+1)] = address
 		}
@@ -74,7 +73,8 @@ func (n *Nodes) Start(ctx context.Context, ids ...int) error {
 }
 
 // Stop closes those of the members that are running, all at once. See [cluster.Node.Close].
-func (n *Nodes) Stop(ids ...int) error {
+func (n *Nodes) Stop(ids ...uint64) error {
+	n.known(ids...)
 	var closing errgroup.Group
 	for _, id := range ids {
 		if node := n.running[id]; node != nil {

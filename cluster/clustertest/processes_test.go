@@ -14,7 +14,7 @@ func TestOnlyAMemberThatExitsByItselfIsReported(t *testing.T) {
 	check(err)
 	defer func() { check(members.Close()) }()
 	statuses := make(chan int, 3)
-	members.OnExit = func(_ int, state *os.ProcessState) { statuses <- state.ExitCode() }
+	members.OnExit = func(_ uint64, state *os.ProcessState) { statuses <- state.ExitCode() }
 	if err := members.Start(2); err == nil {
 		t.Fatal("a member that is not listed has started")
 	}
@@ -38,5 +38,19 @@ func TestOnlyAMemberThatExitsByItselfIsReported(t *testing.T) {
 	}
 	if members.Stop(1) == nil {
 		t.Fatal("Stop hides that the member failed")
+	}
+}
+
+func TestWaitingForALeaderEndsWithTheCauseOnceNoMemberRuns(t *testing.T) {
+	members, err := clustertest.NewProcesses(1, "--no-such-flag")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = members.Close() }()
+	if err := members.Start(1); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := members.Leader(t.Context()); err == nil || !strings.Contains(err.Error(), "unknown flag: --no-such-flag") {
+		t.Fatal(err)
 	}
 }

@@ -78,7 +78,7 @@ func TestUpgradeWaitsForEveryBinary(t *testing.T) {
 	for _, id := range r.IDs() {
 		if id == 3 {
 			r.launch("upgrade", 2).ends(1, `the binary of member 3 supports service versions only up to 1`)
-			r.launch("upgrade").ends(0, `stays at version 1`)
+			r.launch("upgrade").ends(1, `the version stays 1, as the members \[3\] have older binaries`)
 			r.launch("status").ends(0, `^1 .* 1 \(up to 3\) `)
 		}
 		r.Signal(syscall.SIGTERM, id)

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -32,6 +33,9 @@ func newRoot() *cobra.Command {
 		Long: "Operate a Lockstep cluster, through any of its members.\n" +
 			"Each flag can also be set by a variable: --cluster by LOCKSTEP_CLUSTER, and so on.\n" +
 			"The exit status is 1 after a failure, and 2 for a wrong command line.",
+	}
+	if info, ok := debug.ReadBuildInfo(); ok {
+		root.Version = info.Main.Version
 	}
 	flags := root.PersistentFlags()
 	t := &tool{output: output{out: os.Stdout, notes: os.Stderr, lastNote: time.Now()}, remote: command.AddRemote(flags)}

@@ -21,6 +21,9 @@ func (t *tool) newCommand() *cobra.Command {
 		if err := scaffold.Fetch(cmd.Context(), dir, t.notes); err != nil {
 			return err
 		}
+		if scaffold.UsesClone(dir) {
+			t.note("go.mod points to the clone that this tool was built from. To build elsewhere, remove its replace line and run 'go get github.com/lockstep/lockstep@latest'.")
+		}
 		return result(&t.output, map[string]string{"dir": dir}, func() {
 			t.say("Made a service in %s. There, try:", dir)
 			for _, line := range []string{"go test ./...", "go tool lockstep-vet ./...", "go run . dev"} {

@@ -50,7 +50,6 @@ func (t *tool) upgradeCommand() *cobra.Command {
 			default:
 				t.tell("The service is at version %d already.", upgraded.To)
 			}
-			t.noteHeldBack(upgraded)
 		})
 	})
 }
@@ -79,15 +78,8 @@ func (t *tool) upgradeGroups(ctx context.Context, c *operator.Client, names []st
 			} else {
 				t.say("Left %s at version %d: %s.", groups(len(names)), step.To, admin.Few(names))
 			}
-			t.noteHeldBack(step)
 		}
 	})
-}
-
-func (t *tool) noteHeldBack(step admin.Upgraded) {
-	if step.HeldBy != 0 {
-		t.say("Member %d has an older binary than others: restart it with the new one, and run this again.", step.HeldBy)
-	}
 }
 
 func namesOfKind(all []manage.Group, kind string) (names []string) {

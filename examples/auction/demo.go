@@ -112,7 +112,7 @@ func (d *demo) tell(ctx context.Context, duration time.Duration) error {
 }
 
 func (d *demo) startCluster(ctx context.Context) (remote.House, error) {
-	for id := 1; id <= nodeCount; id++ {
+	for id := uint64(1); id <= nodeCount; id++ {
 		if err := d.nodes.Start(id); err != nil {
 			return remote.House{}, err
 		}
@@ -136,7 +136,7 @@ func (d *demo) compareReplicas(ctx context.Context, house remote.House, created 
 	want := *created
 	want.Status, want.Price, want.Bids, want.Revision = result.Status, result.Price, result.Bids, result.Revision
 	want.Winner, want.LastUpdate = result.Winner, result.LastUpdate
-	for id := 1; id <= nodeCount; id++ {
+	for id := uint64(1); id <= nodeCount; id++ {
 		got, err := awaitClosed(ctx, house, d.nodes.Address(id))
 		if err != nil {
 			return fmt.Errorf("node %d: %w", id, err)

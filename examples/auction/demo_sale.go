@@ -34,7 +34,7 @@ type sale struct {
 	price  atomic.Int64 // the last that the watcher saw
 	timing atomic.Int32 // a timing: how far the kill has got
 
-	victim int
+	victim uint64
 	seen   []sighting
 }
 

@@ -82,14 +82,14 @@ func (f *fleet) eventually(what string, holds func() bool) {
 	}
 }
 
-func (f *fleet) launch(binary release, ids ...int) {
+func (f *fleet) launch(binary release, ids ...uint64) {
 	f.t.Helper()
 	f.members.Env = []string{releaseVariable + "=" + string(binary), "GORACE=atexit_sleep_ms=0"}
 	f.check(f.members.Start(ids...))
 }
 
 // start returns once the members are ready.
-func (f *fleet) start(binary release, ids ...int) {
+func (f *fleet) start(binary release, ids ...uint64) {
 	f.t.Helper()
 	f.launch(binary, ids...)
 	for _, id := range ids {
@@ -101,7 +101,7 @@ func (f *fleet) start(binary release, ids ...int) {
 }
 
 // request gives the status 0 if there is no answer.
-func (f *fleet) request(method string, id int, path, body string) (status int, answer string) {
+func (f *fleet) request(method string, id uint64, path, body string) (status int, answer string) {
 	request, err := http.NewRequestWithContext(f.ctx, method, "http://"+f.members.Address(id)+path, strings.NewReader(body))
 	f.check(err)
 	response, err := http.DefaultClient.Do(request)
@@ -135,7 +135,7 @@ type memberStatus struct {
 	Alarms                     []string
 }
 
-func (f *fleet) status(id int) (status memberStatus) {
+func (f *fleet) status(id uint64) (status memberStatus) {
 	f.t.Helper()
 	_, answer := f.request(http.MethodGet, id, "/lockstep/status", "")
 	f.check(json.Unmarshal([]byte(answer), &status))

@@ -131,7 +131,7 @@ func TestLight4jsOwnClientWorksAcrossALeadersDeath(t *testing.T) {
 }
 
 // killLeaderOtherThan pauses the spared member, if an election has made it the leader, until another leads.
-func (r *rig) killLeaderOtherThan(spared int, option client.DialOption) {
+func (r *rig) killLeaderOtherThan(spared uint64, option client.DialOption) {
 	leader := r.leader(option)
 	if leader == spared {
 		r.members.Signal(syscall.SIGSTOP, spared)

@@ -141,7 +141,7 @@ func (r *rig) nodes(flags ...string) {
 }
 
 // leader returns the id of the member that leads.
-func (r *rig) leader(options ...client.DialOption) int {
+func (r *rig) leader(options ...client.DialOption) uint64 {
 	r.Helper()
 	id, err := r.members.Leader(r.ctx, options...)
 	r.check(err)

@@ -63,9 +63,9 @@ func TestACrashAtEachStepOfASplitOrAMergeLosesNothing(t *testing.T) {
 		loads = append(loads, r.startLoad(string(milestone), loadShape{workers: 2, keysEach: 10, pause: 100 * time.Millisecond}))
 	}
 
-	for _, victims := range []func(leader int) []int{
-		func(leader int) []int { return []int{leader} },
-		func(int) []int { return []int{1, 2, 3} },
+	for _, victims := range []func(leader uint64) []uint64{
+		func(leader uint64) []uint64 { return []uint64{leader} },
+		func(uint64) []uint64 { return []uint64{1, 2, 3} },
 	} {
 		r.crashDuring(splitMilestones, r.db.Split, victims, 2)
 		r.crashDuring(mergeMilestones, r.db.Merge, victims, 1)
@@ -111,7 +111,7 @@ func (crashRig) forEach(do func(table string) error) *errgroup.Group {
 }
 
 // crashDuring kills members with a move held at each milestone, and checks that every move then ends by itself.
-func (r crashRig) crashDuring(milestones []coordinator.Milestone, move func(context.Context, string, string) error, victims func(int) []int, tablets int) {
+func (r crashRig) crashDuring(milestones []coordinator.Milestone, move func(context.Context, string, string) error, victims func(uint64) []uint64, tablets int) {
 	for _, milestone := range milestones {
 		r.check(os.WriteFile(filepath.Join(r.holds, string(milestone)), nil, 0o600))
 	}

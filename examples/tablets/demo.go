@@ -79,7 +79,7 @@ func runDemo(ctx context.Context, out, logs io.Writer) (err error) {
 }
 
 func (d *demo) found(ctx context.Context) (err error) {
-	for id := 1; id <= founders && err == nil; id++ {
+	for id := uint64(1); id <= founders && err == nil; id++ {
 		d.say(fmt.Sprintf("Member %d starts at %s.", id, d.members.Address(id)))
 		err = d.members.Start(ctx, id)
 	}
@@ -114,7 +114,7 @@ func (d *demo) grow(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := session.Admin().AddMember(ctx, uint64(newMember), address); err != nil {
+	if err := session.Admin().AddMember(ctx, newMember, address); err != nil {
 		return err
 	}
 	d.say(fmt.Sprintf("\nMember %d joins at %s. Every row is rewritten, again and again, while tablets move to it.", newMember, address))
@@ -188,7 +188,7 @@ func settled(tablets []store.TabletStats) bool {
 func restless(group client.GroupInfo) bool { return group.Moving || group.Leader == 0 }
 
 // countReplicas returns how many each member holds, in order of id.
-func countReplicas(groups []client.GroupInfo, members int) []int {
+func countReplicas(groups []client.GroupInfo, members uint64) []int {
 	counts := make([]int, members)
 	for _, group := range groups {
 		for _, id := range group.Voters {

@@ -123,6 +123,4 @@ type Version struct {
 type Upgraded struct {
 	From uint32 `json:"from"`
 	To   uint32 `json:"to"`
-	// HeldBy is a member whose binary is older than others, if that kept the version from going higher.
-	HeldBy uint64 `json:"heldBy,omitempty"`
 }

@@ -21,7 +21,8 @@ var errOtherCluster = errors.New("the cluster has been replaced by another")
 // an option that users cannot.
 type Options struct {
 	ClusterID string
-	// Group is empty for the default one.
+	// Group is empty for the default one. GroupID, if set, refuses a later group of that name.
+	GroupID        uint64
 	Group          string
 	SessionTimeout time.Duration
 	Events         bool
@@ -54,7 +55,7 @@ type Finder struct {
 
 // NewFinder returns a finder that starts from the given addresses.
 func NewFinder(seeds []string, options Options) *Finder {
-	return &Finder{options: options, seeds: seeds, clusterID: options.ClusterID}
+	return &Finder{options: options, seeds: seeds, clusterID: options.ClusterID, groupID: options.GroupID}
 }
 
 // ClusterID is empty until it is given or a member has answered.
@@ -62,6 +63,13 @@ func (f *Finder) ClusterID() string {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.clusterID
+}
+
+// GroupID is 0 for the default group, and until a member has answered.
+func (f *Finder) GroupID() uint64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.groupID
 }
 
 // Leader is the address of the last leader found.

@@ -32,6 +32,8 @@ func (d *diary) OnSessionMessage(c service.Cluster, s service.Session, msg []byt
 	return fmt.Append(nil, len(d.Lines), s.ID(), c.NextID(), c.Position(), c.Rand().Uint64(), c.Time().UnixNano()), nil
 }
 
+func (*diary) Versions() (lowest, highest uint32) { return 1, 2 }
+
 func (d *diary) OnTimerEvent(_ service.Cluster, t timers.Timer) {
 	d.Lines = append(d.Lines, string(t.Payload))
 }

@@ -43,6 +43,7 @@ func opensWhole(t *testing.T, dir string) {
 	replays(t, in("backup"), "")
 	replays(t, in("restored-member"), "")
 	runs(t, members(t, in("member")), dir)
+	runs(t, members(t, in("stopped-member")), dir)
 	runs(t, members(t, in("restored-member")), dir)
 
 	dirs := []string{t.TempDir(), t.TempDir(), t.TempDir()}

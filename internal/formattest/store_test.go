@@ -74,11 +74,12 @@ func backUp(t *testing.T, c *testnodes.Cluster, path string) {
 // store fills dir with one of each thing that a release writes.
 func store(t *testing.T, dir string) {
 	elapsed.Store(0)
-	live := members(t, t.TempDir())
+	live := members(t, plainDir(t))
 	live.Configs[0].Archive = filepath.Join(dir, "archive")
 	live.Start(1)
 	root := live.Dial(client.WithSessionTimeout(24 * time.Hour))
 	must(t, root.Admin().CreateGroup(live.Ctx, "second", "diary", client.Placement{}))
+	visit(t, live, root)
 	for _, name := range groups {
 		session := root.In(name)
 		session.Follow("lines") // and never read
@@ -96,7 +97,9 @@ func store(t *testing.T, dir string) {
 	backUp(t, live, filepath.Join(dir, "backup"))
 	copyAsCrashed(t, live, root, filepath.Join(dir, "member"))
 
-	restored := members(t, t.TempDir())
+	must(t, os.CopyFS(filepath.Join(dir, "stopped-member"), os.DirFS(live.Configs[0].Dir)))
+
+	restored := members(t, plainDir(t))
 	_, err := backupfile.Restore(live.Ctx, filepath.Join(dir, "backup"), []string{restored.Configs[0].Dir}, quietly)
 	must(t, err)
 	restored.Start(1)
@@ -108,6 +111,27 @@ func store(t *testing.T, dir string) {
 	must(t, err)
 	content, err := io.ReadAll(state)
 	must(t, errors.Join(err, state.Close(), stored.Close(), os.WriteFile(filepath.Join(dir, "snapshot"), content, 0o600)))
+}
+
+// plainDir has a short name, since a member's files record their own paths.
+func plainDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "data")
+	must(t, err)
+	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	return dir
+}
+
+// visit has a second member join each group and leave again, which changes the roster, the catalog and Raft's membership.
+func visit(t *testing.T, c *testnodes.Cluster, root testnodes.Client) {
+	visitor := c.Add(false)
+	c.Configs[visitor-1].Archive = ""
+	node, err := c.TryStart(visitor)
+	must(t, err)
+	root.AwaitGroups("it has joined", func(g client.GroupInfo) bool { return len(g.Voters) == 2 })
+	must(t, root.Admin().RemoveMember(c.Ctx, uint64(visitor)))
+	c.Eventually("it has left", func() bool { return len(c.Status(1).Roster.Members) == 1 })
+	_ = node.Close() // it says that it was removed
+	c.Addresses, c.Configs = c.Addresses[:1], c.Configs[:1]
 }
 
 // copyAsCrashed leaves log after the last snapshot, which stopping would not. Suspended groups write nothing more.

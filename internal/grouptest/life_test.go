@@ -72,15 +72,22 @@ func TestADroppedGroupEndsItsSessionsLeavesNoFilesAndFreesItsName(t *testing.T) 
 	root := c.Dial()
 	root.Create("a").Do("add 5")
 	old := c.Dial(client.WithGroup("a"))
+	redialer, err := client.NewRedialer(c.Ctx, c.Addresses, client.WithGroup("a"))
+	equal(t, err, nil)
+	defer func() { _ = redialer.Close() }()
 	c.Stop(3) // which misses the drop
 	equal(t, root.Admin().DropGroup(c.Ctx, "a"), nil)
 	equal(t, root.Admin().DropGroup(c.Ctx, "a"), nil)
-	_, err := root.Group(c.Ctx, "a")
+	_, err = root.Group(c.Ctx, "a")
 	equal(t, errors.Is(err, client.ErrNoGroup), true)
 
 	equal(t, root.Create("a").Do("add 1"), "1")
 	_, err = old.Call(c.Ctx, []byte("add 1"))
 	equal(t, errors.Is(err, client.ErrNoGroup), true)
+	c.Eventually("a redialer keeps to the group that it had", func() bool {
+		_, err := redialer.Client(c.Ctx)
+		return errors.Is(err, client.ErrNoGroup)
+	})
 	c.Start(3)
 	c.Eventually("the member has the new group", func() bool {
 		status := c.Status(3)

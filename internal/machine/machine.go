@@ -48,29 +48,30 @@ type Machine struct {
 	log     zerolog.Logger
 
 	// Replicated state. All of it is in a snapshot.
-	epoch         Epoch
-	sequence      uint64 // of the last entry accepted in epoch
-	logBytes      uint64
-	entries       uint64 // accepted
-	hash          uint64 // of all outputs
-	roster        string
-	catalog       string
-	suspended     bool
-	clusterID     string
-	version       uint32
-	limits        Limits
-	now           time.Time
-	position      uint64
-	lastID        uint64
-	generator     rand.PCG
-	timers        *timerqueue.Manager
-	events        *events.Hub
-	keys          keyTable
-	lastSessionID service.SessionID
-	sessions      btree.Map[service.SessionID, *Session] // open and closed
-	bySecret      map[string]*Session
-	parked        []service.SessionID // have requests that wait for timers to drain
-	closing       []*Session          // closed, and not yet reported to the service
+	epoch          Epoch
+	sequence       uint64 // of the last entry accepted in epoch
+	logBytes       uint64
+	entries        uint64 // accepted
+	hash           uint64 // of all outputs
+	roster         string
+	catalog        string
+	suspended      bool
+	clusterID      string
+	version        uint32
+	limits         Limits
+	now            time.Time
+	position       uint64
+	lastID         uint64
+	generator      rand.PCG
+	timers         *timerqueue.Manager
+	events         *events.Hub
+	keys           keyTable
+	lastSessionID  service.SessionID
+	sessions       btree.Map[service.SessionID, *Session] // open and closed
+	closedSessions int                                    // among them
+	bySecret       map[string]*Session
+	parked         []service.SessionID // have requests that wait for timers to drain
+	closing        []*Session          // closed, and not yet reported to the service
 
 	// Empty or unused between entries.
 	timerBudget int

@@ -26,8 +26,9 @@ type Progress struct {
 	// Draining means that due timers, or requests behind them, wait for another entry.
 	Draining bool
 
-	ClusterID        string
-	Version          uint32
+	ClusterID string
+	Version   uint32
+	// Sessions counts those that are open.
 	Sessions, Timers int
 	// Roster and Catalog are the last that commands set, or empty.
 	Roster, Catalog string
@@ -51,7 +52,7 @@ func (m *Machine) Progress() Progress {
 		Draining:       m.timers.Due() || len(m.parked) > 0,
 		ClusterID:      m.clusterID,
 		Version:        m.version,
-		Sessions:       m.sessions.Len(),
+		Sessions:       m.sessions.Len() - m.closedSessions,
 		Timers:         m.timers.Len(),
 		Roster:         m.roster,
 		Catalog:        m.catalog,

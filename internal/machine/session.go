@@ -97,6 +97,9 @@ func (s *Session) Close(reason service.CloseReason) {
 
 // closeUnseen ends the session without telling the service.
 func (s *Session) closeUnseen(reason service.CloseReason) {
+	if !s.closed {
+		s.m.closedSessions++
+	}
 	s.closed, s.reason = true, reason[:min(len(reason), maxReasonSize)]
 	s.m.emit(Step{Kind: Closed, Session: s.id, Name: string(s.reason)})
 	for _, stream := range s.streams {

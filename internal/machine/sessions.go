@@ -94,6 +94,7 @@ func (m *Machine) forget(id service.SessionID) {
 		stream.Discard()
 	}
 	m.sessions.Delete(id)
+	m.closedSessions--
 	delete(m.bySecret, s.secretHash)
 	m.touch(s)
 }

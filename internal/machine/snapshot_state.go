@@ -100,6 +100,9 @@ func (m *Machine) loadSession(r *fields.Reader) {
 	s.inbox, s.results = outbox.NewInbox(r.Uint(), r.Bytes()), outbox.LoadResults(r)
 	r.Require(s.inbox.End() >= s.inbox.Start(), "a session's offset overflows")
 	s.stalled, s.parked, s.closed, s.reason = r.Bool(), r.Bool(), r.Bool(), service.CloseReason(r.String())
+	if s.closed {
+		m.closedSessions++
+	}
 	for range r.Items() {
 		id := r.Uint()
 		s.streams[id] = m.events.LoadStream(s.id, r)

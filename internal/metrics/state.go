@@ -70,7 +70,7 @@ func (s *state) collectNode(out series, r Reading) {
 	add(gauge, "lag_entries", float64(all.Lag), "How far this member is behind the others.")
 	add(gauge, "service_version", float64(r.Version), "The service's active version.")
 	add(gauge, "service_version_supported", float64(r.MaxVersion), "The highest service version that this binary supports.")
-	add(gauge, "sessions", float64(all.Sessions), "Sessions, open or not yet forgotten.")
+	add(gauge, "sessions", float64(all.Sessions), "Open sessions.")
 	add(gauge, "connections", float64(r.Connections), "Native client connections.")
 	add(gauge, "timers", float64(all.Timers), "Pending timers.")
 	add(gauge, "snapshot_bytes", float64(all.SnapshotSize), "The size of the latest snapshot of each replica, together.")

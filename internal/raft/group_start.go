@@ -93,6 +93,12 @@ func (h *Host) StartGroup(ctx context.Context, cfg GroupConfig) (_ *Group, err e
 	return g, h.awaitStored(ctx, cfg)
 }
 
+// Stores reports whether a replica has been started here before.
+func (h *Host) Stores(groupID, replicaID uint64) bool {
+	_, unknown := h.store.GetBootstrapInfo(groupID, replicaID)
+	return unknown == nil
+}
+
 // checkStored finds what is missing or damaged while that can still be an error.
 func (h *Host) checkStored(stored *Stored, existing, joiner bool) (history.Extent, error) {
 	extent, err := stored.Extent()

@@ -67,6 +67,8 @@ func (g *Group) Remove(ctx context.Context, seen Replicas, replicaID uint64) err
 	}
 	if voters == 2 && seen.Votes[replicaID] {
 		g.lastToLeave.Store(replicaID)
+	} else if voters > 2 {
+		g.lastToLeave.Store(0)
 	}
 	request, err := g.engine.RequestDeleteReplica(g.id, replicaID, seen.version, changeTimeout)
 	return await(ctx, request, err)

@@ -19,7 +19,7 @@ import (
 const (
 	dialTimeout    = 3 * time.Second
 	idleTimeout    = 30 * time.Second
-	maxRequestSize = 1 << 20
+	maxRequestSize = 4 << 20 // a catalog at its limits has about 3 MiB
 	maxAnswerSize  = 256 << 20
 	maxErrorSize   = 4 << 10
 )

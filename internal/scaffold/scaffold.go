@@ -25,7 +25,7 @@ const (
 	goVersion = "1.26.0"
 )
 
-//go:embed starter
+//go:embed all:starter
 var starter embed.FS
 
 // Write fills dir, which is missing or empty, with a module. An empty name is taken from dir.
@@ -45,11 +45,12 @@ func Write(dir, name string) error {
 		return err
 	}
 	for _, entry := range entries {
-		if !strings.HasPrefix(entry.Name(), ".") {
+		if !strings.HasPrefix(entry.Name(), ".") || entry.Name() == ".gitignore" {
 			return fmt.Errorf("%s holds %q: choose a new or empty directory", dir, entry.Name())
 		}
 	}
-	goMod, err := goModFor(name)
+	info, _ := debug.ReadBuildInfo()
+	goMod, err := goModFor(name, info)
 	if err != nil {
 		return err
 	}
@@ -61,10 +62,10 @@ func Write(dir, name string) error {
 }
 
 // goModFor requires the Lockstep that this binary was built from: a published version, or else the clone.
-func goModFor(name string) ([]byte, error) {
+func goModFor(name string, info *debug.BuildInfo) ([]byte, error) {
 	file := &modfile.File{}
 	err := errors.Join(file.AddModuleStmt(name), file.AddGoStmt(goVersion), file.AddTool(lockstep+"/cmd/lockstep"), file.AddTool(lockstep+"/cmd/lockstep-vet"))
-	if info, _ := debug.ReadBuildInfo(); info != nil && info.Main.Path == lockstep && info.Main.Sum != "" {
+	if info != nil && info.Main.Path == lockstep && info.Main.Sum != "" {
 		err = errors.Join(err, file.AddRequire(lockstep, info.Main.Version))
 	} else {
 		_, here, _, _ := runtime.Caller(0)
@@ -75,6 +76,12 @@ func goModFor(name string) ([]byte, error) {
 		err = errors.Join(err, file.AddRequire(lockstep, "v0.0.0"), file.AddReplace(lockstep, "", clone, ""))
 	}
 	return modfile.Format(file.Syntax), err
+}
+
+// UsesClone reports whether the module in dir takes Lockstep from a clone, and so builds only on this machine.
+func UsesClone(dir string) bool {
+	goMod, _ := os.ReadFile(filepath.Join(dir, "go.mod")) // Write has just made it
+	return strings.Contains(string(goMod), "\nreplace ")
 }
 
 // Fetch has the go command download what the module in dir needs.

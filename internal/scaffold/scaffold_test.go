@@ -3,6 +3,7 @@ package scaffold
 import (
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
 )
@@ -24,5 +25,12 @@ func TestTheModuleIsNamedAfterItsDirectoryAndNothingIsOverwritten(t *testing.T) 
 	}
 	if _, err := os.Stat(unnamed); err == nil {
 		t.Fatal("a refusal left a directory behind")
+	}
+}
+
+func TestAnInstalledToolRequiresItsOwnRelease(t *testing.T) {
+	goMod, err := goModFor("example.com/book", &debug.BuildInfo{Main: debug.Module{Path: lockstep, Version: "v0.1.0", Sum: "h1:sum"}})
+	if text := string(goMod); err != nil || !strings.Contains(text, "require "+lockstep+" v0.1.0\n") || strings.Contains(text, "replace") {
+		t.Fatal(text, err)
 	}
 }
