@@ -34,7 +34,7 @@ func TestTheHouseIsUpgradedUnderLoadWithNoFailedCall(t *testing.T) {
 
 	// Each member becomes the new binary, and the rules stay as they were. Each is made
 	// to lead first, since a leader is the hardest to stop.
-	for id := 1; id <= nodeCount; id++ {
+	for id := uint64(1); id <= nodeCount; id++ {
 		f.expectUpgrade(fmt.Sprintf("the binary of member %d supports service versions only up to 1", id))
 		f.admin("transfer-leader", fmt.Sprintf(`{"member": %d}`, id))
 		f.check(f.members.Stop(id))
@@ -63,7 +63,7 @@ func TestTheHouseIsUpgradedUnderLoadWithNoFailedCall(t *testing.T) {
 		t.Fatalf("an old binary was not refused: %v", end)
 	}
 	f.start(newRelease, 1, 2, 3)
-	for id := 1; id <= nodeCount; id++ {
+	for id := uint64(1); id <= nodeCount; id++ {
 		if status := f.status(id); status.SnapshotPosition < upgraded {
 			t.Fatalf("member %d has no snapshot from after position %d: %+v", id, upgraded, status)
 		}
