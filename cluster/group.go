@@ -34,6 +34,7 @@ type group struct {
 	// spec is as it was at the start. What can change comes from seats.
 	spec      catalog.Group
 	replicaID uint64
+	restarted bool // in this process, after Raft had removed it
 	kind      *setup.Kind
 	log       zerolog.Logger
 	skip      []uint64
@@ -49,6 +50,7 @@ type group struct {
 	end          context.CancelFunc
 	workers      sync.WaitGroup
 	stopWatchdog func()
+	closing      sync.Once
 	retired      atomic.Bool
 
 	handovers     chan handover
@@ -86,7 +88,8 @@ func (g *group) start(ctx context.Context, existing bool) (err error) {
 	}
 	g.raft, err = g.member.host.StartGroup(ctx, raft.GroupConfig{
 		ID: g.spec.ID, ReplicaID: g.replicaID, Founders: g.spec.Founders, Existing: existing,
-		State: g.replica, MaySendSnapshot: g.guard.MaySendSnapshot,
+		Leaving: g.restarted || g.seatOf(g.replicaID).Leaving,
+		State:   g.replica, MaySendSnapshot: g.guard.MaySendSnapshot,
 	})
 	switch {
 	case g.node.life.Err() != nil: // the replica could not load its snapshot
@@ -190,14 +193,16 @@ func (g *group) run() {
 	g.workers.Go(g.followLeadership)
 }
 
-// close undoes as much as startReplica has done. Call it once.
-func (g *group) close() error {
-	if g.end(); g.replica != nil {
-		g.replica.Close() // no callback runs after this
-		g.stopWatchdog()
-	}
-	if g.trail != nil {
-		return g.trail.Close()
-	}
-	return nil
+// close undoes as much as startReplica has done.
+func (g *group) close() (err error) {
+	g.closing.Do(func() {
+		if g.end(); g.replica != nil {
+			g.replica.Close() // no callback runs after this
+			g.stopWatchdog()
+		}
+		if g.trail != nil {
+			err = g.trail.Close()
+		}
+	})
+	return err
 }

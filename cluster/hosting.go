@@ -31,8 +31,11 @@ func (n *Node) resumeGroups(ctx context.Context, m *member) error {
 func (n *Node) hostGroups(ctx context.Context, m *member) error {
 	for {
 		for _, g := range m.all() {
-			if !g.seated() && g.retired.CompareAndSwap(false, true) {
+			switch ended := g.life.Err() != nil && ctx.Err() == nil; {
+			case !g.seated() && g.retired.CompareAndSwap(false, true):
 				n.work(g.erase)
+			case ended && g.retired.CompareAndSwap(false, true):
+				n.work(g.restart)
 			}
 		}
 		var roomAgain <-chan time.Time
@@ -108,6 +111,22 @@ func (g *group) erase(ctx context.Context) error {
 	m.hostingDue.Notify()
 	g.log.Debug().Msg("erased this member's replica")
 	return g.close()
+}
+
+// restart runs a replica again that Raft has removed and the catalog still seats.
+func (g *group) restart(ctx context.Context) error {
+	g.workers.Wait()
+	again := g.node.newGroup(g.member, g.spec, g.replicaID)
+	again.restarted = true
+	if err := g.close(); err != nil {
+		return err
+	}
+	if err := again.start(ctx, false); err != nil {
+		return err
+	}
+	again.run()
+	g.member.hostingDue.Notify() // its seat may have gone meanwhile
+	return nil
 }
 
 // unstarted returns the groups that the catalog seats here for good, and that do not run here.

@@ -14,6 +14,8 @@ const (
 	// clockPatience gives fresh readings time to arrive, as after a suspend,
 	// before a leader blames its own clock.
 	clockPatience = 1500 * time.Millisecond
+	// removalPatience is how long the catalog may take to record a removal.
+	removalPatience = 2 * time.Second
 	// spreadPause spaces a group's handovers that only even out the members' work.
 	spreadPause = time.Second
 )
@@ -27,6 +29,7 @@ type leadership struct {
 	term         uint64 // the one being led, or 0
 	resign       func()
 	doubtedSince time.Time // zero while the clock is trusted
+	removedSince time.Time // zero until Raft has stopped the replica
 	spreadAt     time.Time // the earliest for such a handover
 }
 
@@ -56,6 +59,7 @@ func (l *leadership) review() {
 	}
 	term := l.termLed()
 	if term == 0 {
+		l.checkRemoval()
 		l.doubtedSince = time.Time{}
 		l.leadIn(0)
 		return
@@ -81,6 +85,19 @@ func (l *leadership) review() {
 		l.handOver(heir{member: to})
 		l.spreadAt = time.Now().Add(5 * spreadPause)
 		l.review()
+	}
+}
+
+// checkRemoval ends a replica that Raft has removed, if the catalog does not soon follow. The
+// others may never have heard of the removal, and still need its vote, so it is started again.
+func (l *leadership) checkRemoval() {
+	switch {
+	case l.isDefault() || !l.raft.Removed():
+	case l.removedSince.IsZero():
+		l.removedSince = time.Now()
+	case time.Since(l.removedSince) > removalPatience:
+		l.end()
+		l.member.hostingDue.Notify()
 	}
 }
 

@@ -117,7 +117,7 @@ func (f *fleet) expectAgreement(version int) {
 		}
 		// A divergence stays on record, while an alarm about a restart passes.
 		f.eventually("a member has no alarm", func() bool {
-			status := f.status(i + 1)
+			status := f.status(uint64(i + 1))
 			if status.ServiceVersion != version || status.Fenced || status.Divergence != nil {
 				f.t.Fatalf("member %d: %+v", i+1, status)
 			}

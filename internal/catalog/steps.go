@@ -1,5 +1,7 @@
 package catalog
 
+import "slices"
+
 // Step is one thing for a group's leader to do. Exactly one field is set.
 type Step struct {
 	// These are replicas to add to Raft as non-voters, to promote once they have
@@ -17,6 +19,8 @@ func (g *Group) Steps(votes map[uint64]bool, removed map[uint64]struct{}, up fun
 		switch _, out := removed[seat.Replica]; {
 		case out || voter && !seat.Voter:
 			steps = append(steps, Step{Record: &Fact{Group: g.Name, Replica: seat.Replica, Removed: out}})
+		case seat.Leaving && voter && up(seat) && slices.ContainsFunc(g.Seats, func(s Seat) bool { return s.Leaving && votes[s.Replica] && !up(s) }):
+			// One that is down goes first, so that this one's vote is not missed meanwhile.
 		case seat.Leaving && (!voter || g.canSpare(seat, votes, up)): // one that Raft never had is barred too
 			steps = append(steps, Step{Remove: seat.Replica})
 		case seat.Leaving:

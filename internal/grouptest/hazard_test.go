@@ -1,6 +1,7 @@
 package grouptest
 
 import (
+	"context"
 	"errors"
 	"testing"
 
@@ -89,4 +90,35 @@ func TestAMemberThatIsDownStaysWhileAGroupNeedsItAndALateDropSparesANewerGroup(t
 	_, err = testnodes.Admin(c, manage.DropGroup, manage.GroupSpec{Name: "pair", ID: id})
 	equal(t, err, nil)
 	equal(t, len(root.AwaitGroups("it runs", on(1, 2))), 1)
+}
+
+func TestARemovedReplicaRunsAgainUntilTheCatalogHasRecordedItsRemoval(t *testing.T) {
+	t.Parallel()
+	stuck, release := context.WithCancel(t.Context())
+	defer release()
+	entered := make(chan struct{}, 10)
+	c := testnodes.New(t, 3, cluster.Config{})
+	c.NewService = func() service.ClusteredService {
+		return &gated{entered: func() { entered <- struct{}{} }, gate: stuck.Done()}
+	}
+	c.Start(c.IDs()...)
+	root := c.Dial()
+	a := root.Create("a")
+	c.Stop(2)
+	a.Do("add 7", client.WithLiveReplicas()) // once the leader has missed that member, the removal must wait
+	equal(t, root.Admin().PlaceGroup(c.Ctx, "a", pinned(1, 2)), nil)
+	go func() { _, _ = root.Call(c.Ctx, []byte("wait")) }() // and this holds up its recording
+	<-entered
+	<-entered
+	c.Start(2)
+	term := func() uint64 {
+		status := c.Status(3)
+		return status.Group("a").Term
+	}
+	c.Eventually("Raft has stopped it", func() bool { return term() == 0 })
+	c.Eventually("it runs again", func() bool { return term() != 0 })
+	release()
+	root.AwaitGroups("it has left", on(1, 2))
+	c.Eventually("it is erased", func() bool { return stored(c, 3) == 0 })
+	equal(t, root.In("a").Ask("total"), "7")
 }

@@ -39,6 +39,8 @@ type Group struct {
 	// lastToLeave is a replica whose removal leaves one voter. It is told of no more commits, or it
 	// would stop at its removal, which the leader may yet forget in a crash and need its vote for.
 	lastToLeave atomic.Uint64
+	// ownRemoval is the index of the entry that removes this replica, or 0.
+	ownRemoval atomic.Uint64
 
 	backlog       backlog
 	saving        saving

@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/lni/dragonboat/v4"
 	"github.com/lni/dragonboat/v4/config"
 	sm "github.com/lni/dragonboat/v4/statemachine"
 
@@ -28,7 +29,9 @@ type GroupConfig struct {
 	// Existing says that this replica has run before, so its state must be there.
 	// To vote again without it would lose acknowledged writes.
 	Existing bool
-	State    StateMachine
+	// Leaving says that its log may hold its own removal, which it then starts just short of.
+	Leaving bool
+	State   StateMachine
 	// MaySendSnapshot reports whether the stored snapshot is fit for another member.
 	MaySendSnapshot func() bool
 }
@@ -64,9 +67,14 @@ func (h *Host) StartGroup(ctx context.Context, cfg GroupConfig) (_ *Group, err e
 		maySendSnapshot: cfg.MaySendSnapshot,
 		leaderChanged:   signal.New(),
 	}
+	if cfg.Leaving {
+		if err := g.findOwnRemoval(extent.Snapshot, extent.Last); err != nil {
+			return nil, err
+		}
+	}
 	h.groups.add(g)
 	machine := &adapter{state: cfg.State, backlog: &g.backlog, stored: stored, saving: &g.saving}
-	err = h.engine.StartConcurrentReplica(founders, joiner,
+	err = h.startReplica(ctx, founders, joiner,
 		func(uint64, uint64) sm.IConcurrentStateMachine { return machine },
 		config.Config{
 			ShardID:      cfg.ID,
@@ -91,6 +99,16 @@ func (h *Host) StartGroup(ctx context.Context, cfg GroupConfig) (_ *Group, err e
 		return g, nil
 	}
 	return g, h.awaitStored(ctx, cfg)
+}
+
+// startReplica waits for an earlier run of the same replica to be unloaded.
+func (h *Host) startReplica(ctx context.Context, founders map[uint64]string, joiner bool, create sm.CreateConcurrentStateMachineFunc, cfg config.Config) error {
+	for {
+		if err := h.engine.StartConcurrentReplica(founders, joiner, create, cfg); !errors.Is(err, dragonboat.ErrShardAlreadyExist) || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(unloadPause)
+	}
 }
 
 // Stores reports whether a replica has been started here before.

@@ -48,10 +48,12 @@ func (s *groups) answered(m *pb.Message) {
 	}
 }
 
-func (s *groups) sending(m *pb.Message) {
-	if g := s.get(m.ShardID); g != nil && g.lastToLeave.Load() == m.To {
+func (s *groups) sending(m *pb.Message) (urgent bool) {
+	g := s.get(m.ShardID)
+	if g != nil && g.lastToLeave.Load() == m.To {
 		m.Commit = 0
 	}
+	return g != nil && g.ownRemoval.Load() != 0
 }
 
 // runs reports whether a replica has begun to start here, and has not been stopped.

@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"sync"
 	"testing"
+
+	"github.com/lni/dragonboat/v4"
 )
 
 func TestTheLastButOneVoterOutlivesItsRemovalUntilTheOtherCannotForgetIt(t *testing.T) {
@@ -55,5 +57,40 @@ func TestAReplicaIsErasedWhileItSendsASnapshotThatIsNoLongerItsLatest(t *testing
 	})
 	if _, missing := os.Stat(latest); err != nil || missing == nil || joiner.state.restored.Load() || founder.host.halted.Err() != nil {
 		t.Fatalf("erasing gave %v and left %v", err, missing)
+	}
+}
+
+func TestALeaderThatCommitsItsOwnRemovalTellsTheOtherAndStartsAgainShortOfIt(t *testing.T) {
+	founder, joiner := startPair(t)
+	founder.commit(t)
+	founder.addJoiner(t)
+	eventually(t, "the joiner votes", func() bool {
+		seen, err := founder.Replicas(t.Context())
+		return err == nil && joiner.CatchUp(t.Context()) == nil && founder.Promote(t.Context(), seen, 2) == nil
+	})
+	eventually(t, "the leader has removed itself", func() bool {
+		founder.OfferLeadership(1)
+		if seen, err := founder.Replicas(t.Context()); err == nil {
+			if leader, _ := founder.Leader(); leader == 1 {
+				_ = founder.Remove(t.Context(), seen, 1) // it stops before it can say
+			}
+		}
+		return founder.Removed()
+	})
+	joiner.commit(t) // which needs it to have heard
+
+	if err := founder.Stored.log.Sync(); err != nil {
+		t.Fatal(err)
+	}
+	again, err := founder.host.StartGroup(t.Context(), GroupConfig{ID: 1, ReplicaID: 1, Founders: []uint64{1}, Leaving: true, State: &stillState{}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	eventually(t, "it counts itself a voter again", func() bool {
+		info := founder.host.engine.GetNodeHostInfo(dragonboat.NodeHostInfoOption{SkipLogInfo: true}).ShardInfoList
+		return len(info) == 1 && len(info[0].Replicas) == 2
+	})
+	if stored, _ := again.Stored.Extent(); again.Removed() || again.ownRemoval.Load() != stored.Last {
+		t.Fatalf("its removal is at %d, in %+v", again.ownRemoval.Load(), stored)
 	}
 }

@@ -60,6 +60,7 @@ func (s *store) SaveRaftState(updates []pb.Update, worker uint64) error {
 	for i := range updates {
 		if g := s.groups.get(updates[i].ShardID); g != nil {
 			g.backlog.saving(&updates[i])
+			g.noteChanges(updates[i].EntriesToSave)
 		}
 	}
 	if slices.ContainsFunc(updates, replicates) {

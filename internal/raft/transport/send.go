@@ -121,10 +121,14 @@ func (s *messageSender) withoutNotices(messages []pb.Message) []pb.Message {
 // itself. After an error dragonboat would send this peer nothing for up to 1.5 s,
 // which is longer than an election.
 func (s *messageSender) SendMessageBatch(batch pb.MessageBatch) error {
+	urgent := false
 	for i := range batch.Requests {
-		s.transport.hooks.Sending(&batch.Requests[i])
+		urgent = s.transport.hooks.Sending(&batch.Requests[i]) || urgent
 	}
-	if batch.Requests = s.withoutNotices(s.transport.behind.askForMore(batch.Requests)); len(batch.Requests) == 0 || s.transport.stopped.Load() {
+	if batch.Requests = s.transport.behind.askForMore(batch.Requests); !urgent {
+		batch.Requests = s.withoutNotices(batch.Requests)
+	}
+	if len(batch.Requests) == 0 || s.transport.stopped.Load() {
 		return nil
 	}
 	if !s.connected() {

@@ -45,8 +45,8 @@ type Hooks struct {
 	AwaitRoom func(groupID uint64, size int, timeout time.Duration) bool
 	// Answered is told of each follower's answer to its leader.
 	Answered func(*pb.Message)
-	// Sending may change each message before it leaves.
-	Sending func(*pb.Message)
+	// Sending may change each message before it leaves, and reports whether it must not be held back.
+	Sending func(*pb.Message) (urgent bool)
 	// Runs reports whether a replica runs here. No other sends or takes any part of a snapshot.
 	Runs func(groupID, replicaID uint64) bool
 	// Vet says why a snapshot's file must not be sent, or is nil.
