@@ -1,3 +1,5 @@
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
 import com.networknt.config.Config;
 import com.networknt.portal.registry.PortalRegistry;
 import com.networknt.portal.registry.PortalRegistryConfig;
@@ -8,10 +10,16 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Scanner;
 import java.util.stream.Collectors;
+import org.slf4j.LoggerFactory;
 
-/** Drives light-4j's client by lines of input, and answers each with a line that begins "done:". */
+/** Drives light-4j's client by lines of input, and answers each with a line that begins "done:". All else goes to standard error. */
 public final class Driver {
     public static void main(String[] args) {
+        // The client logs to System.out. The test reads that only while it awaits an answer, and
+        // a full pipe would block every thread that logs, those that send heartbeats included.
+        var answers = System.out;
+        System.setOut(System.err);
+        ((Logger) LoggerFactory.getLogger("io.undertow.request.io")).setLevel(Level.INFO); // or one repeated trace buries the rest
         var config = (PortalRegistryConfig) Config.getInstance().getJsonObjectConfig(PortalRegistryConfig.CONFIG_NAME, PortalRegistryConfig.class);
         if (!config.getPortalUrl().matches("https://localhost:\\d+")) { // its default is a public host
             throw new IllegalStateException("portalUrl is not on loopback: " + config.getPortalUrl());
@@ -19,7 +27,7 @@ public final class Driver {
         var registry = new PortalRegistry(new URLImpl("light", "localhost", 0, "portal"), new PortalRegistryClientImpl());
         try (var input = new Scanner(System.in)) {
             while (input.hasNextLine()) {
-                System.out.println("done:" + obey(registry, input.nextLine().split(" ")));
+                answers.println("done:" + obey(registry, input.nextLine().split(" ")));
             }
         } catch (RuntimeException e) {
             e.printStackTrace();
