@@ -104,6 +104,13 @@ func TestARemovedReplicaRunsAgainUntilTheCatalogHasRecordedItsRemoval(t *testing
 	c.Start(c.IDs()...)
 	root := c.Dial()
 	a := root.Create("a")
+	for _, name := range []string{"b", "c", "d", "e"} { // one shares a's connection, and its traffic brings member 3 word of its removal
+		equal(t, root.Admin().CreateGroup(c.Ctx, name, "", client.Placement{}), nil)
+	}
+	for _, name := range []string{"a", "e"} {
+		_, err := testnodes.Admin(c, manage.With(admin.TransferLeader, manage.GroupQuery, name), admin.Target{Member: 1})
+		equal(t, err, nil)
+	}
 	c.Stop(2)
 	a.Do("add 7", client.WithLiveReplicas()) // once the leader has missed that member, the removal must wait
 	equal(t, root.Admin().PlaceGroup(c.Ctx, "a", pinned(1, 2)), nil)
@@ -118,7 +125,6 @@ func TestARemovedReplicaRunsAgainUntilTheCatalogHasRecordedItsRemoval(t *testing
 	c.Eventually("Raft has stopped it", func() bool { return term() == 0 })
 	c.Eventually("it runs again", func() bool { return term() != 0 })
 	release()
-	root.AwaitGroups("it has left", on(1, 2))
-	c.Eventually("it is erased", func() bool { return stored(c, 3) == 0 })
+	c.Eventually("it is erased", func() bool { return stored(c, 3) == 4 })
 	equal(t, root.In("a").Ask("total"), "7")
 }
