@@ -18,6 +18,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/codec/wire"
@@ -44,6 +45,8 @@ type Client struct {
 	writer  signal.Signal
 	events  *Stream
 	family  *family
+	// crowded means that the last results woke several callers, who are about to call again.
+	crowded atomic.Bool
 
 	// Set by the first connection, before Dial returns.
 	sessionID      service.SessionID

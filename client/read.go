@@ -77,7 +77,11 @@ func (c *Client) receiveResults(header *fb.ResultsT, body []byte) error {
 	c.requests.TrimTo(header.RequestsReceived)
 	c.sent, c.credit = max(c.sent, c.requests.Start()), header.Credit
 
+	waiting := len(c.expected)
 	err := c.results.Consume(body, c.dispatch)
+	if woken := waiting - len(c.expected); woken > 0 {
+		c.crowded.Store(woken > 1)
+	}
 	if c.sendable() > 0 || c.owedAck() >= ackSize {
 		c.writer.Notify()
 	}

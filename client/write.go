@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"github.com/lockstep/lockstep/codec/wire"
@@ -29,7 +30,9 @@ func (c *Client) write(ctx context.Context, l link) {
 		}
 		select {
 		case <-c.writer:
-			ackDue = false
+			if ackDue = false; c.crowded.Load() {
+				runtime.Gosched() // the first of them woke this goroutine, and each would get a frame of its own
+			}
 		case <-ticker.C:
 			ackDue = true
 		case <-ctx.Done():
