@@ -47,7 +47,7 @@ func (c *Cluster) start(ctx context.Context, p *Programs) (err error) {
 	}
 	// Aeron numbers members from 0. Each has five ports: ingress first, archive last.
 	const ports = 5
-	endpoints := slices.Collect(slices.Chunk(testcluster.FreeAddresses(ports*rig.Members), ports))
+	endpoints := slices.Collect(slices.Chunk(testcluster.FreeUDPAddresses(ports*rig.Members), ports))
 	var members, ingress, driverDirs []string
 	for i, own := range endpoints {
 		members = append(members, fmt.Sprintf("%d,%s", i, strings.Join(own, ",")))

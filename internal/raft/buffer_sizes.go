@@ -1,6 +1,9 @@
 package raft
 
-import _ "unsafe" // for go:linkname
+import (
+	"sync"
+	_ "unsafe" // for go:linkname
+)
 
 // Dragonboat reads these sizes only from a file in the working directory, which is not
 // ours to write, so they are set here. None affects what is stored or sent.
@@ -26,6 +29,7 @@ var (
 // sizesLinked is false if a new dragonboat has renamed them. A test checks it.
 var sizesLinked = entrySliceSize > 0 && minFreeInEntrySlice > 0 && proposalQueueLength > 0 && messageQueueLength > 0
 
-func init() {
+// shrinkBuffers waits for the first host, so that a program which only links this package keeps dragonboat's own sizes.
+var shrinkBuffers = sync.OnceFunc(func() {
 	entrySliceSize, minFreeInEntrySlice, proposalQueueLength, messageQueueLength = 16, 4, 128, 512
-}
+})

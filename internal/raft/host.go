@@ -74,6 +74,7 @@ type Host struct {
 func StartHost(cfg Config) (_ *Host, err error) {
 	defer recoverAsError(&err)
 	routeLogs(cfg.Log)
+	shrinkBuffers()
 	deployment := deploymentOf(cfg.ClusterID)
 	h := &Host{config: cfg}
 	if h.layout, err = prepareLayout(cfg.Dir, deployment); err != nil {

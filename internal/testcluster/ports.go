@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 )
@@ -58,4 +59,15 @@ func claim(address string) error {
 		return err
 	}
 	return listener.Close()
+}
+
+// FreeUDPAddresses is FreeAddresses for a server that listens by UDP, which a claim would be in the way of.
+func FreeUDPAddresses(n int) []string {
+	addresses := FreeAddresses(n)
+	claims.Lock()
+	defer claims.Unlock()
+	claims.held = slices.DeleteFunc(claims.held, func(claim net.PacketConn) bool {
+		return slices.Contains(addresses, claim.LocalAddr().String()) && claim.Close() == nil
+	})
+	return addresses
 }
