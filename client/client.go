@@ -118,11 +118,12 @@ func openSession(ctx context.Context, seeds []string, options dial.Options) (*Cl
 	}
 
 	first, err := c.connect(ctx)
-	if errors.Is(err, ErrNoGroup) {
+	switch {
+	case errors.Is(err, ErrNoGroup):
 		return nil, err
-	} else if err != nil && options.Group != DefaultGroup {
+	case err != nil && options.Group != DefaultGroup:
 		return nil, fmt.Errorf("cannot reach the group %s: %w", options.Group, err)
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("cannot reach the cluster: %w", err)
 	}
 	c.life, c.endLife = context.WithCancelCause(context.WithoutCancel(ctx))
