@@ -1,6 +1,7 @@
 package clustertest_test
 
 import (
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -15,9 +16,14 @@ func TestOnlyAMemberThatExitsByItselfIsReported(t *testing.T) {
 	defer func() { check(members.Close()) }()
 	statuses := make(chan int, 3)
 	members.OnExit = func(_ uint64, state *os.ProcessState) { statuses <- state.ExitCode() }
-	if err := members.Start(2); err == nil {
-		t.Fatal("a member that is not listed has started")
-	}
+	func() {
+		defer func() {
+			if refusal := fmt.Sprint(recover()); !strings.Contains(refusal, "there is no member 2") {
+				t.Fatal(refusal)
+			}
+		}()
+		members.Kill(2)
+	}()
 	members.Kill(1) // which has not started
 
 	check(members.Start(1))
