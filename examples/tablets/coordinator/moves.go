@@ -58,7 +58,8 @@ func (m mover) step(ctx context.Context) (err error) {
 		err = fmt.Errorf("this binary knows no step %q", m.move.Step)
 	}
 	if err == nil {
-		err = m.report(ctx, schema.Report{Table: m.table.ID, Done: &m.move})
+		// The report's own effect ends this job, perhaps before its reply has come. It ends with the session instead.
+		err = m.report(context.WithoutCancel(ctx), schema.Report{Table: m.table.ID, Done: &m.move})
 	}
 	if err == nil && m.move.Step == schema.HandOver && m.move.Merge {
 		m.reached(ctx, Mapped)
