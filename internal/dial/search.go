@@ -85,6 +85,9 @@ func (f *Finder) Find(ctx context.Context, search Search) (net.Conn, string, err
 				f.accepted(a.address, search.Endpoint, a.greeting)
 				return a.socket, a.address, nil
 			}
+			if deadline, ok := ctx.Deadline(); ok && !time.Now().Before(deadline) {
+				continue // the attempt was cut short, which must not hide why earlier ones failed
+			}
 			if err := s.failed(a); err != nil {
 				return nil, "", err
 			}
