@@ -10,14 +10,21 @@ import (
 	"github.com/lni/dragonboat/v4"
 )
 
-func TestTheLastButOneVoterOutlivesItsRemovalUntilTheOtherCannotForgetIt(t *testing.T) {
-	founder, joiner := startPair(t)
+// startVoters is startPair with the joiner promoted.
+func startVoters(t *testing.T) (founder, joiner *testReplica) {
+	t.Helper()
+	founder, joiner = startPair(t)
 	founder.commit(t)
 	founder.addJoiner(t)
 	eventually(t, "the joiner votes", func() bool {
 		seen, err := founder.Replicas(t.Context())
 		return err == nil && joiner.CatchUp(t.Context()) == nil && founder.Promote(t.Context(), seen, 2) == nil
 	})
+	return founder, joiner
+}
+
+func TestTheLastButOneVoterOutlivesItsRemovalUntilTheOtherCannotForgetIt(t *testing.T) {
+	founder, joiner := startVoters(t)
 	eventually(t, "it is removed", func() bool {
 		founder.OfferLeadership(1)
 		seen, err := founder.Replicas(t.Context())
@@ -61,13 +68,7 @@ func TestAReplicaIsErasedWhileItSendsASnapshotThatIsNoLongerItsLatest(t *testing
 }
 
 func TestALeaderThatCommitsItsOwnRemovalTellsTheOtherAndStartsAgainShortOfIt(t *testing.T) {
-	founder, joiner := startPair(t)
-	founder.commit(t)
-	founder.addJoiner(t)
-	eventually(t, "the joiner votes", func() bool {
-		seen, err := founder.Replicas(t.Context())
-		return err == nil && joiner.CatchUp(t.Context()) == nil && founder.Promote(t.Context(), seen, 2) == nil
-	})
+	founder, joiner := startVoters(t)
 	eventually(t, "the leader has removed itself", func() bool {
 		founder.OfferLeadership(1)
 		if seen, err := founder.Replicas(t.Context()); err == nil {
