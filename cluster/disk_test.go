@@ -2,15 +2,25 @@ package cluster_test
 
 import (
 	"fmt"
+	"io"
+	"log"
 	"math"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/peers"
+	"github.com/lockstep/lockstep/internal/testcluster"
 	"github.com/lockstep/lockstep/internal/testnodes"
 )
 
@@ -94,6 +104,43 @@ func TestOneFullDiskStopsNothingAndItsMemberCatchesUp(t *testing.T) {
 				t.Fatal("a member panicked")
 			}
 		})
+	}
+}
+
+func TestAVoterWhoseStatusIsLateStillMakesAMajorityWithRoom(t *testing.T) {
+	t.Parallel()
+	nodes := testnodes.New(t, 3, cluster.Config{})
+	hidden := testcluster.FreeAddresses(1)[0]
+	forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: hidden})
+	forward.ErrorLog = log.New(io.Discard, "", 0)
+	var silent atomic.Bool
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if silent.Load() && r.URL.Path == string(peers.Exchange) {
+			http.Error(w, "busy", http.StatusServiceUnavailable)
+			return
+		}
+		forward.ServeHTTP(w, r)
+	}))
+	t.Cleanup(front.Close)
+	nodes.Addresses[2], nodes.Configs[2].Listen = front.Listener.Addr().String(), hidden
+	nodes.Start(nodes.IDs()...)
+	nodes.AwaitVoters(nodes.IDs()...)
+	_, err := testnodes.Admin(nodes, admin.TransferLeader, admin.Target{Member: 2})
+	testnodes.Equal(t, err, nil)
+
+	silent.Store(true)
+	awaitAlarm(nodes, 2, "member 3 cannot be reached")
+	nodes.Configs[0].MinFreeDisk = nodes.Status(1).Disk.Free * 3 / 2
+	nodes.Stop(1)
+	awaitAlarm(nodes, 2, "member 1 cannot be reached")
+	nodes.Start(1)
+	nodes.Eventually("the leader has heard of the low disk", func() bool {
+		return !strings.Contains(strings.Join(nodes.Status(2).Alarms, "\n"), "member 1 cannot be reached")
+	})
+	a := newTally(t, nodes)
+	// A leader renews its notice to clients a few times a second.
+	for start := time.Now(); time.Since(start) < time.Second; {
+		a.add(1, 0)
 	}
 }
 

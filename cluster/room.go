@@ -31,22 +31,20 @@ func (n *Node) watchDisk(m *member) {
 	}
 }
 
-// room returns the other voters whose disks are nearly full, and how many others can be reached and have room.
-func (g *group) room() (low []uint64, roomy int) {
+// lowOnRoom returns the other voters whose disks are nearly full.
+func (g *group) lowOnRoom() (low []uint64) {
 	for seat, report := range g.others() {
 		if seat.Voter && report.reachable && report.diskLow {
 			low = append(low, seat.ID)
-		} else if seat.Voter && report.reachable {
-			roomy++
 		}
 	}
-	return low, roomy
+	return low
 }
 
 // tooFewHaveRoom reports whether no leader could take messages, for want of a majority with room.
 func (g *group) tooFewHaveRoom() bool {
 	voters, self := g.voters()
-	low, _ := g.room()
+	low := g.lowOnRoom()
 	if self && g.node.disk.State().Low {
 		low = append(low, g.node.config.ID)
 	}
@@ -58,12 +56,8 @@ func (g *group) diskRefusal() string {
 	if state := g.node.disk.State(); state.Low {
 		return fmt.Sprintf("member %d needs %s free on its disk", g.node.config.ID, humanize.IBytes(uint64(state.Needed)))
 	}
-	voters, self := g.voters()
-	low, roomy := g.room()
-	if self {
-		roomy++
-	}
-	if len(low) > 0 && roomy <= voters/2 {
+	// The census goes by Raft's traffic, so a voter whose status is late still counts.
+	if low, c := g.lowOnRoom(), g.count(0); len(low) > 0 && c.live <= c.voters/2 {
 		return fmt.Sprintf("the members %v have too little room on their disks", low)
 	}
 	return ""

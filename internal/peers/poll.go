@@ -90,14 +90,14 @@ func (s *Set) Glance(ctx context.Context, self membership.Candidate, groupID uin
 	}
 }
 
-// refresh polls once, and reports whether the member is there and in a cluster.
+// refresh polls once, and reports whether the member is there and running.
 func (s *Set) refresh(ctx context.Context, p *peer) bool {
 	started, report := time.Now(), s.find(ctx, p, Question{Candidate: s.config.Self()})
 	p.store(report, started)
 	if report.Reachable {
 		s.config.Heard(report.Candidate)
 	}
-	return report.Reachable && report.ClusterID != ""
+	return report.Reachable && report.Running
 }
 
 // find believes an address other than the roster's only if that one fails, and the
