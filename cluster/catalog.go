@@ -3,13 +3,11 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
 	"time"
 
-	"github.com/lockstep/lockstep/codec/wire/fb"
 	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/rpc"
@@ -48,26 +46,9 @@ func (n *Node) sites() (sites catalog.Sites) {
 	return sites
 }
 
-// changeCatalog commits what change makes of the present catalog.
-func (n *Node) changeCatalog(m *member, change func(*catalog.Catalog) (*catalog.Catalog, error)) error {
-	m.changing.Lock()
-	defer m.changing.Unlock()
-	defer n.learnFromLog(m)
-	return m.main.ingress.Decide(func() (*fb.CommandT, error) {
-		n.learnFromLog(m)
-		now := n.catalog.Load()
-		next, err := change(now)
-		if err != nil || next == now {
-			return nil, err
-		}
-		encoded, err := json.Marshal(next)
-		return &fb.CommandT{Catalog: string(encoded)}, err
-	})
-}
-
 // changeGroup serves a change that an operator asks of one group.
 func (n *Node) changeGroup(change func(*catalog.Catalog, manage.GroupSpec) (*catalog.Catalog, error)) func(context.Context, *group, manage.GroupSpec) (rpc.None, error) {
-	return func(ctx context.Context, main *group, spec manage.GroupSpec) (_ rpc.None, err error) {
+	return func(_ context.Context, main *group, spec manage.GroupSpec) (_ rpc.None, err error) {
 		if spec.Name, err = catalog.CleanName(spec.Name); err == nil && spec.Kind != "" {
 			spec.Kind, err = catalog.CleanName(spec.Kind)
 		}
@@ -83,7 +64,7 @@ func (n *Node) changeGroup(change func(*catalog.Catalog, manage.GroupSpec) (*cat
 		case errors.Is(err, catalog.ErrNoGroup):
 			err = rpc.Errorf(http.StatusGone, "%v", err)
 		case err == nil:
-			n.share(ctx, n.catalog.Load(), false) // so that a dropped group takes no more messages once its drop has returned
+			n.shareChanges(main.member) // so that a dropped group takes no more messages once its drop has returned
 		}
 		return rpc.None{}, err
 	}

@@ -30,7 +30,11 @@ type member struct {
 	groups map[uint64]*group // by id; with the default one, and those still being erased
 
 	// changing is held from reading the roster or the catalog to committing the next.
-	changing sync.Mutex
+	changing       sync.Mutex
+	catalogChanges catalogChanges
+	// sharing is held while the others are told of a change of groups, and guards the last version told.
+	sharing       sync.Mutex
+	sharedVersion uint64
 	// The last of each that was taken from the replica.
 	learntRoster, learntCatalog atomic.Pointer[string]
 	// These wake tendRoster, tendCatalog and hostGroups.

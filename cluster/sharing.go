@@ -29,6 +29,19 @@ func (n *Node) serveCatalog(_ context.Context, _ subject, offered *catalog.Catal
 	return nil, nil
 }
 
+// shareChanges returns once the members that are up have been offered the present catalog.
+// Callers who wait together share one offer.
+func (n *Node) shareChanges(m *member) {
+	wanted := n.catalog.Load().Version
+	m.sharing.Lock()
+	defer m.sharing.Unlock()
+	if m.sharedVersion < wanted {
+		latest := n.catalog.Load()
+		n.share(n.life, latest, false)
+		m.sharedVersion = latest.Version
+	}
+}
+
 // share offers the members that are up a catalog, which may be nil, and returns the newest of all.
 // With onlyBehind it leaves out those whose last reports show that they have it.
 func (n *Node) share(ctx context.Context, offer *catalog.Catalog, onlyBehind bool) *catalog.Catalog {

@@ -24,8 +24,9 @@ const (
 	DefaultName = "default"
 	DefaultID   = 1
 
-	// MaxGroups bounds a catalog.
-	MaxGroups = 1024
+	// MaxGroups bounds a catalog. Idle groups still send heartbeats, and at twice
+	// this, three members that share two cores cannot keep their leaders.
+	MaxGroups = 512
 	// Lanes is how many groups of a member can run their services at once. Those with
 	// ids that are equal modulo Lanes take turns. The default group has its lane to itself.
 	Lanes = 32

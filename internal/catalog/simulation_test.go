@@ -216,7 +216,7 @@ func TestGroupsAndLeadersSpreadEvenlyAndAFewMoveAtOnce(t *testing.T) {
 func TestTheLimitOfGroupsIsRefusedByName(t *testing.T) {
 	full := &Catalog{Groups: make([]Group, MaxGroups)}
 	_, err := full.Create("one-more", "", Placement{}, nil)
-	if want := "the cluster has its limit of 1024 groups: drop one first"; err == nil || err.Error() != want {
+	if want := "the cluster has its limit of 512 groups: drop one first"; err == nil || err.Error() != want {
 		t.Fatal(err)
 	}
 }

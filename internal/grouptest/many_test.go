@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/lockstep/lockstep/client"
@@ -30,6 +32,31 @@ func TestSixtyFourGroupsAllHaveLeadersAndTheirStateAfterAColdStart(t *testing.T)
 	equal(t, len(root.AwaitGroups("all have leaders", on(1, 2, 3))), groups)
 	for i := range groups {
 		equal(t, root.In(fmt.Sprint("g", i)).Ask("total"), fmt.Sprint(i))
+	}
+}
+
+func TestChangesThatShareACommitEachGetTheirOwnOutcome(t *testing.T) {
+	const names = 20
+	c := testnodes.Run(t, 1, cluster.Config{})
+	root := c.Dial()
+	// Each name is asked for twice, with sizes that differ, so exactly one of the two must be refused.
+	var outcomes [names][2]error
+	var callers sync.WaitGroup
+	for i := range names {
+		for size := range 2 {
+			callers.Go(func() {
+				outcomes[i][size] = root.Admin().CreateGroup(c.Ctx, fmt.Sprintf("g%02d", i), "", client.Placement{Replicas: size + 1})
+			})
+		}
+	}
+	callers.Wait()
+	groups := root.AwaitGroups("all have leaders", on(1))
+	equal(t, len(groups), names)
+	for i, group := range groups {
+		won, lost := outcomes[i][group.Replicas-1], outcomes[i][2-group.Replicas]
+		if won != nil || !strings.Contains(fmt.Sprint(lost), "exists") {
+			t.Errorf("%s has %d replicas, and the outcomes were %v", group.Name, group.Replicas, outcomes[i])
+		}
 	}
 }
 

@@ -15,8 +15,8 @@ const (
 	MaxTypes    = 256
 	MaxLabels   = 256
 	MaxReplicas = 7
-	// MaxTablets counts the tablets of all tables. Each is a group, of which a cluster has at most 1,024.
-	MaxTablets = 1000
+	// MaxTablets counts the tablets of all tables. Each is a group, of which a cluster has at most 512.
+	MaxTablets = 500
 	// MaxMoves is how many splits and merges one table may have in progress.
 	MaxMoves = 4
 )
