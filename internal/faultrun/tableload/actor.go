@@ -3,44 +3,24 @@ package tableload
 import (
 	"context"
 	"errors"
-	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/examples/tablets/store"
 	"github.com/lockstep/lockstep/internal/faultrun/check"
+	"github.com/lockstep/lockstep/internal/faultrun/troupe"
 )
-
-const refusalPause = 30 * time.Millisecond
 
 // actor sends requests from one goroutine.
 type actor struct {
-	*Load
+	*troupe.Actor
 
-	name string
-	rand *rand.Rand
-	db   *store.DB
-	done chan struct{}
-	seen map[string]check.Value // its latest news of each key
-}
-
-func (a *actor) run(r role) {
-	defer close(a.done)
-	for last := false; !last && a.ctx.Err() == nil; {
-		select {
-		case <-time.After(a.upTo(r.maxPause)):
-		case <-a.stopping:
-			last = true
-		}
-		r.act(a)
-	}
-}
-
-func (a *actor) upTo(limit time.Duration) time.Duration {
-	return time.Duration(a.rand.Int64N(int64(limit)))
+	db        *store.DB
+	lastValue *atomic.Int64          // of all actors
+	seen      map[string]check.Value // its latest news of each key
 }
 
 func (a *actor) newValue() check.Value { return check.Value(a.lastValue.Add(1)) }
@@ -51,9 +31,9 @@ func (a *actor) put(ctx context.Context, key string) check.Access {
 
 // access makes a request, and returns it with its result.
 func (a *actor) access(ctx context.Context, op check.Access) check.Access {
-	op.Actor, op.Called = a.name, a.now()
+	op.Actor, op.Called = a.Name, a.Now()
 	err := a.send(ctx, &op)
-	switch op.Returned = a.now(); {
+	switch op.Returned = a.Now(); {
 	case err == nil || errors.Is(err, client.ErrCommitted):
 		op.Outcome = check.Answered
 	case errors.Is(err, client.ErrOutcomeUnknown):
@@ -68,7 +48,7 @@ func (a *actor) access(ctx context.Context, op check.Access) check.Access {
 		op.Error = err.Error()
 		a.failed(ctx, err)
 	}
-	a.record(func(h *check.History) { h.Table.Accesses = append(h.Table.Accesses, new(op)) })
+	a.Record(func(h *check.History) { h.Table.Accesses = append(h.Table.Accesses, new(op)) })
 	return op
 }
 
@@ -97,7 +77,7 @@ func (a *actor) scan(ctx context.Context, s *check.Scan, pageRows int) bool {
 	if s.Stale {
 		options = append(options, store.Stale())
 	}
-	s.Actor, s.Called, s.Complete = a.name, a.now(), true
+	s.Actor, s.Called, s.Complete = a.Name, a.Now(), true
 	for entry, err := range a.db.Scan(ctx, Table, s.Start, s.End, options...) {
 		if s.Complete = err == nil; s.Complete {
 			s.Rows = append(s.Rows, check.Row{Key: entry.Key, Value: valueOf(entry.Key, entry.Row)})
@@ -105,8 +85,8 @@ func (a *actor) scan(ctx context.Context, s *check.Scan, pageRows int) bool {
 			a.failed(ctx, err)
 		}
 	}
-	s.Returned = a.now()
-	a.record(func(h *check.History) { h.Table.Scans = append(h.Table.Scans, s) })
+	s.Returned = a.Now()
+	a.Record(func(h *check.History) { h.Table.Scans = append(h.Table.Scans, s) })
 	return s.Complete
 }
 
@@ -121,7 +101,7 @@ func (a *actor) failed(ctx context.Context, err error) {
 	if !slices.ContainsFunc(refusals, func(refusal error) bool {
 		return errors.Is(err, refusal) || strings.Contains(err.Error(), refusal.Error())
 	}) {
-		a.record(func(h *check.History) { h.Mishaps = append(h.Mishaps, fmt.Sprintf("%s: %v", a.name, err)) })
+		a.Mishap(err)
 	}
-	time.Sleep(refusalPause)
+	time.Sleep(troupe.RefusalPause)
 }

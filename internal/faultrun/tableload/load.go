@@ -6,8 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/examples/tablets/schema"
 	"github.com/lockstep/lockstep/examples/tablets/store"
 	"github.com/lockstep/lockstep/internal/faultrun/check"
+	"github.com/lockstep/lockstep/internal/faultrun/troupe"
 )
 
 // Table is the name of the one table.
@@ -25,46 +24,38 @@ const ShortSession = time.Second
 
 // Load is a set of actors, each with a connection of its own.
 type Load struct {
-	ctx       context.Context
-	cancel    context.CancelFunc
-	addresses func() []string
-	stopping  chan struct{}
-	auditor   *actor
-	actors    []*actor
-	running   sync.WaitGroup // all that may write to the history
-	lastValue atomic.Int64
+	*troupe.Troupe
 
-	mu      sync.Mutex
-	history *check.History
+	addresses func() []string
+	auditor   *actor
+	lastValue atomic.Int64
 }
 
 // Start returns once the table has its first rows, and several tablets that can merge.
 // The load owns the history until Close. addresses gives those of the present members.
 func Start(ctx context.Context, seed uint64, addresses func() []string, history *check.History) (*Load, error) {
-	l := &Load{addresses: addresses, stopping: make(chan struct{}), history: history}
-	l.ctx, l.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	l := &Load{Troupe: troupe.New(ctx, seed, history), addresses: addresses}
 	history.Table = &check.Table{Keys: allKeys()}
-	if err := l.start(ctx, seed); err != nil {
+	if err := l.start(ctx); err != nil {
 		l.Close()
 		return nil, err
 	}
 	return l, nil
 }
 
-func (l *Load) start(ctx context.Context, seed uint64) (err error) {
-	if l.auditor, err = l.newActor(ctx, "auditor", rand.NewPCG(seed, 0)); err != nil {
+func (l *Load) start(ctx context.Context) (err error) {
+	if l.auditor, err = l.newActor(ctx, "auditor"); err != nil {
 		return err
 	}
 	if err := l.auditor.prepareTable(ctx); err != nil {
 		return fmt.Errorf("cannot prepare the table: %w", err)
 	}
-	for i, role := range roles() {
-		a, err := l.newActor(ctx, role.name, rand.NewPCG(seed, uint64(i+1)))
+	for _, role := range roles() {
+		a, err := l.newActor(ctx, role.name)
 		if err != nil {
 			return err
 		}
-		l.actors = append(l.actors, a)
-		l.running.Go(func() { a.run(role) })
+		a.Play(role.maxPause, func() bool { role.act(a); return true })
 	}
 	return nil
 }
@@ -73,7 +64,7 @@ func (a *actor) prepareTable(ctx context.Context) error {
 	replSizes := []int{1, 1, 1, schema.LiveReplicas, schema.AllReplicas}
 	_, err := a.db.CreateTable(ctx, schema.Definition{
 		Name: Table, Columns: []schema.Column{{Name: valueColumn, Type: "int"}, {Name: padColumn, Type: "text"}},
-		Options: schema.Options{ReplSize: &replSizes[a.rand.IntN(len(replSizes))], SplitSize: new(int64(SplitSize)), MergeSize: new(int64(MergeSize))},
+		Options: schema.Options{ReplSize: &replSizes[a.Rand.IntN(len(replSizes))], SplitSize: new(int64(SplitSize)), MergeSize: new(int64(MergeSize))},
 	})
 	for slot := 0; slot < slots && err == nil; slot++ {
 		if a.put(ctx, keyOf(slot, anchor)); slot < slots/2 {
@@ -85,7 +76,7 @@ func (a *actor) prepareTable(ctx context.Context) error {
 		if listing, err = a.db.Describe(ctx, Table); err == nil && len(listing.Tables[0].Tablets) >= tabletsWhenFull {
 			break
 		}
-		time.Sleep(refusalPause)
+		time.Sleep(troupe.RefusalPause)
 	}
 	return err
 }
@@ -93,13 +84,8 @@ func (a *actor) prepareTable(ctx context.Context) error {
 // Finish has every actor act a last time, and then reads the whole table and writes
 // each busy key. Its error names what was still missing when ctx ended.
 func (l *Load) Finish(ctx context.Context) error {
-	close(l.stopping)
-	for _, a := range l.actors {
-		select {
-		case <-a.done:
-		case <-ctx.Done():
-			return fmt.Errorf("%s has no answer", a.name)
-		}
+	if err := l.Stop(ctx); err != nil {
+		return err
 	}
 	if _, err := l.Audit(ctx); err != nil {
 		return err
@@ -122,29 +108,12 @@ func (l *Load) Audit(ctx context.Context) ([]store.TabletStats, error) {
 	return l.auditor.db.Tablets(ctx, Table)
 }
 
-// Close ends the sessions, while the cluster still runs, and gives the history back.
-func (l *Load) Close() {
-	l.cancel()
-	l.running.Wait()
-}
-
-func (l *Load) newActor(ctx context.Context, name string, source rand.Source) (_ *actor, err error) {
-	a := &actor{Load: l, name: name, rand: rand.New(source), done: make(chan struct{}), seen: map[string]check.Value{}}
-	timeout := []time.Duration{ShortSession, 10 * ShortSession}[a.rand.IntN(2)]
+func (l *Load) newActor(ctx context.Context, name string) (_ *actor, err error) {
+	a := &actor{Actor: l.Cast(name), lastValue: &l.lastValue, seen: map[string]check.Value{}}
+	timeout := []time.Duration{ShortSession, 10 * ShortSession}[a.Rand.IntN(2)]
 	if a.db, err = store.Dial(ctx, l.addresses(), client.WithSessionTimeout(timeout)); err != nil {
 		return nil, err
 	}
-	l.running.Go(func() {
-		<-l.ctx.Done()
-		_ = a.db.Close() // in an outage its sessions are left to expire
-	})
+	l.CloseAfter(l.Life, a.db)
 	return a, nil
 }
-
-func (l *Load) record(change func(*check.History)) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	change(l.history)
-}
-
-func (l *Load) now() time.Duration { return time.Since(l.history.Began) }

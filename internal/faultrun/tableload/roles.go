@@ -35,10 +35,10 @@ func roles() []role {
 	}
 }
 
-func (a *actor) busyKey() string { return keyOf(busyStride*a.rand.IntN(slots/busyStride), busy) }
+func (a *actor) busyKey() string { return keyOf(busyStride*a.Rand.IntN(slots/busyStride), busy) }
 
 func (a *actor) someWrite() check.Access {
-	switch key := a.busyKey(); a.rand.IntN(5) {
+	switch key := a.busyKey(); a.Rand.IntN(5) {
 	case 0:
 		return check.Access{Verb: check.Delete, Key: key}
 	case 1, 2:
@@ -52,37 +52,37 @@ func (a *actor) someWrite() check.Access {
 func (a *actor) write() {
 	op := a.someWrite()
 	get := check.Access{Verb: check.Get, Key: op.Key}
-	if op.Verb == check.CompareAndSet && a.rand.IntN(4) > 0 {
-		op.Old = a.access(a.ctx, get).Value
+	if op.Verb == check.CompareAndSet && a.Rand.IntN(4) > 0 {
+		op.Old = a.access(a.Life, get).Value
 	}
-	if a.access(a.ctx, op); a.rand.IntN(3) == 0 {
-		a.access(a.ctx, get)
+	if a.access(a.Life, op); a.Rand.IntN(3) == 0 {
+		a.access(a.Life, get)
 	}
 }
 
 func (a *actor) writeImpatiently() {
-	ctx, cancel := context.WithTimeout(a.ctx, a.upTo(patience))
+	ctx, cancel := context.WithTimeout(a.Life, a.UpTo(patience))
 	defer cancel()
 	a.access(ctx, a.someWrite())
 }
 
-func (a *actor) read() { a.access(a.ctx, check.Access{Verb: check.Get, Key: a.busyKey()}) }
+func (a *actor) read() { a.access(a.Life, check.Access{Verb: check.Get, Key: a.busyKey()}) }
 
 // someRange is the whole table half of the time.
 func (a *actor) someRange() *check.Scan {
-	if a.rand.IntN(2) == 0 {
+	if a.Rand.IntN(2) == 0 {
 		return &check.Scan{}
 	}
-	one, other := keyOf(a.rand.IntN(slots), anchor), keyOf(a.rand.IntN(slots), filler)
+	one, other := keyOf(a.Rand.IntN(slots), anchor), keyOf(a.Rand.IntN(slots), filler)
 	return &check.Scan{Start: min(one, other), End: max(one, other)}
 }
 
 // scanSome takes small pages, so that tablets change between them.
-func (a *actor) scanSome() { a.scan(a.ctx, a.someRange(), 1+a.rand.IntN(12)) }
+func (a *actor) scanSome() { a.scan(a.Life, a.someRange(), 1+a.Rand.IntN(12)) }
 
 func (a *actor) readStale() {
-	a.access(a.ctx, check.Access{Verb: check.StaleGet, Key: a.busyKey()})
+	a.access(a.Life, check.Access{Verb: check.StaleGet, Key: a.busyKey()})
 	s := a.someRange()
 	s.Stale = true
-	a.scan(a.ctx, s, slots)
+	a.scan(a.Life, s, slots)
 }

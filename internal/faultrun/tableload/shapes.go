@@ -25,7 +25,7 @@ func (a *actor) groups(ctx context.Context) (client.Admin, []client.GroupInfo, e
 // moveGroup pins a group, which may be moving already, to some members, or leaves it to the cluster again.
 // It never asks for fewer replicas than can lose one.
 func (a *actor) moveGroup() {
-	ctx, cancel := context.WithTimeout(a.ctx, errandTimeout)
+	ctx, cancel := context.WithTimeout(a.Life, errandTimeout)
 	defer cancel()
 	admin, groups, err := a.groups(ctx)
 	if err != nil || len(groups) == 0 {
@@ -36,12 +36,12 @@ func (a *actor) moveGroup() {
 		members = append(members, group.Voters...)
 	}
 	members = slices.Compact(slices.Sorted(slices.Values(members)))
-	a.rand.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
-	placement := client.Placement{Replicas: schema.DefaultReplicas + a.rand.IntN(2)}
-	if len(members) > schema.DefaultReplicas && a.rand.IntN(4) > 0 {
+	a.Rand.Shuffle(len(members), func(i, j int) { members[i], members[j] = members[j], members[i] })
+	placement := client.Placement{Replicas: schema.DefaultReplicas + a.Rand.IntN(2)}
+	if len(members) > schema.DefaultReplicas && a.Rand.IntN(4) > 0 {
 		placement = client.Placement{Members: members[:schema.DefaultReplicas]}
 	}
-	_ = admin.PlaceGroup(ctx, groups[a.rand.IntN(len(groups))].Name, placement) // the group or a member may have gone
+	_ = admin.PlaceGroup(ctx, groups[a.Rand.IntN(len(groups))].Name, placement) // the group or a member may have gone
 }
 
 // merger asks for merges whatever the sizes. It goes by its last look at the table, and does not
@@ -49,15 +49,15 @@ func (a *actor) moveGroup() {
 type merger struct{ tablets []schema.Tablet }
 
 func (m *merger) merge(a *actor) {
-	ctx, cancel := context.WithTimeout(a.ctx, patience)
+	ctx, cancel := context.WithTimeout(a.Life, patience)
 	defer cancel()
 	if listing, err := a.db.Describe(ctx, Table); err == nil {
 		m.tablets = listing.Tables[0].Tablets
 	}
-	ctx, cancel = context.WithTimeout(a.ctx, patience)
+	ctx, cancel = context.WithTimeout(a.Life, patience)
 	defer cancel()
 	if len(m.tablets) > 1 {
-		_ = a.db.Merge(ctx, Table, string(m.tablets[1+a.rand.IntN(len(m.tablets)-1)].Start)) // the tablet may be busy
+		_ = a.db.Merge(ctx, Table, string(m.tablets[1+a.Rand.IntN(len(m.tablets)-1)].Start)) // the tablet may be busy
 	}
 }
 
@@ -68,7 +68,7 @@ type survey struct {
 }
 
 func (s *survey) update(a *actor) {
-	ctx, cancel := context.WithTimeout(a.ctx, errandTimeout)
+	ctx, cancel := context.WithTimeout(a.Life, errandTimeout)
 	defer cancel()
 	if listing, err := a.db.Describe(ctx, Table); err == nil {
 		s.compareTablets(a, listing.Tables[0].Tablets)
@@ -106,7 +106,7 @@ func (s *survey) compareGroups(a *actor, groups []client.GroupInfo) {
 }
 
 func (a *actor) noticed(change check.Change, group string) {
-	a.record(func(h *check.History) {
-		h.Table.Reshapes = append(h.Table.Reshapes, check.Reshape{Change: change, Group: group, At: a.now()})
+	a.Record(func(h *check.History) {
+		h.Table.Reshapes = append(h.Table.Reshapes, check.Reshape{Change: change, Group: group, At: a.Now()})
 	})
 }

@@ -24,16 +24,16 @@ func (t *tide) turn(a *actor) {
 	t.full = !t.full
 	for slot := t.first; slot < t.first+slots/2; slot++ {
 		if key := keyOf(slot, filler); t.full {
-			a.put(a.ctx, key)
+			a.put(a.Life, key)
 		} else {
-			a.access(a.ctx, check.Access{Verb: check.Delete, Key: key})
+			a.access(a.Life, check.Access{Verb: check.Delete, Key: key})
 		}
 	}
 	t.turned = time.Now()
 }
 
 func (t *tide) followed(a *actor) bool {
-	listing, err := a.db.Describe(a.ctx, Table)
+	listing, err := a.db.Describe(a.Life, Table)
 	if err != nil {
 		return false
 	}
