@@ -20,7 +20,7 @@ func (n *Node) tendCatalog(ctx context.Context, m *member) {
 			n.share(ctx, n.catalog.Load(), true)
 			sharedAt = time.Now()
 		}
-		if now := n.catalog.Load(); len(now.Groups) > 0 && now.Plan(n.sites()) != now {
+		if now := n.catalog.Load(); len(now.Groups) > 0 && now.Plan(n.sites()) != now { // a commit that changes nothing still writes to the log
 			err := n.changeCatalog(m, func(now *catalog.Catalog) (*catalog.Catalog, error) { return now.Plan(n.sites()), nil })
 			n.log.Debug().Err(err).Msg("placed the groups anew")
 		}

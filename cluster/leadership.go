@@ -14,13 +14,16 @@ const (
 	// clockPatience gives fresh readings time to arrive, as after a suspend,
 	// before a leader blames its own clock.
 	clockPatience = 1500 * time.Millisecond
-	// removalPatience is how long the catalog may take to record a removal.
+	// removalPatience is how long the catalog or the roster may take to record a removal.
 	removalPatience = 2 * time.Second
 	// spreadPause spaces a group's handovers that only even out the members' work.
 	spreadPause = time.Second
 )
 
-var errClockDoubted = errors.New("its clock is not borne out by a majority's")
+var (
+	errClockDoubted = errors.New("its clock is not borne out by a majority's")
+	errStillNeeded  = errors.New("this member's removal is half done, and the others have no leader to finish it: start it again on the same directory, since they may need its vote")
+)
 
 // leadership runs the sequencer and the leader tasks in each term that this member leads a group.
 type leadership struct {
@@ -88,17 +91,30 @@ func (l *leadership) review() {
 	}
 }
 
-// checkRemoval ends a replica that Raft has removed, if the catalog does not soon follow. The
-// others may never have heard of the removal, and still need its vote, so it is started again.
+// checkRemoval has a replica that Raft has removed run again, if no record of that soon follows: the others may
+// never have heard of the removal, and still need its vote. The default group's can start only with the node.
 func (l *leadership) checkRemoval() {
 	switch {
-	case l.isDefault() || !l.raft.Removed():
+	case !l.raft.Removed() || l.isDefault() && l.anotherLeads():
+		l.removedSince = time.Time{}
 	case l.removedSince.IsZero():
 		l.removedSince = time.Now()
-	case time.Since(l.removedSince) > removalPatience:
+	case time.Since(l.removedSince) <= removalPatience:
+	case l.isDefault():
+		l.fail(errStillNeeded)
+	default:
 		l.end()
 		l.member.hostingDue.Notify()
 	}
+}
+
+func (g *group) anotherLeads() bool {
+	for seat, report := range g.others() {
+		if report.reachable && report.Leader == seat.ID {
+			return true
+		}
+	}
+	return false
 }
 
 // betterLeader returns the member that the catalog wants to lead, if that is another and it is time.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/admin"
 	"github.com/lockstep/lockstep/internal/testnodes"
 	"github.com/lockstep/lockstep/internal/testservice"
 	"github.com/lockstep/lockstep/service"
@@ -180,4 +181,23 @@ func TestAMissingMemberIsNamedAndAWrongListDoesNoHarm(t *testing.T) {
 		status := nodes.Status(3)
 		return status.Leader != 0 && len(status.Alarms) == 0
 	})
+}
+
+func TestAMemberThatRaftHasRemovedAsksToBeRestartedIfTheOthersHaveNoLeader(t *testing.T) {
+	t.Parallel()
+	nodes := testnodes.New(t, 3, cluster.Config{})
+	nodes.Start(2, 3)
+	leaver, err := nodes.TryStart(1)
+	testnodes.Equal(t, err, nil)
+	defer func() { _ = leaver.Close() }()
+	nodes.AwaitVoters(nodes.IDs()...)
+	nodes.Eventually("the leader has removed itself", func() bool {
+		_, _ = testnodes.Admin(nodes, admin.TransferLeader, admin.Target{Member: 1}) // the next try tells
+		return leaver.RemoveOwnReplica(nodes.Ctx)
+	})
+	nodes.Stop(2, 3)
+	nodes.Eventually("it stops", func() bool { return leaver.Err() != nil })
+	if !strings.Contains(leaver.Err().Error(), "start it again on the same directory") {
+		t.Fatal(leaver.Err())
+	}
 }
