@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"encoding/json"
+	"errors"
+	"syscall"
 
 	"github.com/lockstep/lockstep/internal/catalog"
 	"github.com/lockstep/lockstep/internal/membership"
@@ -25,7 +27,9 @@ func (n *Node) learnFromLog(m *member) {
 	}
 	if at.Catalog != "" && at.Catalog != *m.learntCatalog.Load() {
 		if next := new(catalog.Catalog); json.Unmarshal([]byte(at.Catalog), next) == nil {
-			n.learnCatalog(m, next)
+			if err := n.adoptCatalog(m, next); err != nil { // a leader must not build on an older one than its log's
+				n.stop(err)
+			}
 			m.learntCatalog.Store(new(at.Catalog))
 		}
 	}
@@ -43,10 +47,18 @@ func (n *Node) learnRoster(roster *membership.Roster) {
 	}
 }
 
-// learnCatalog never goes back to an older one, which the log holds again at each start.
-func (n *Node) learnCatalog(m *member, next *catalog.Catalog) {
+// learnCatalog takes in one that another member offers. Without room for it, this
+// member is as one that missed the offer, which is made again.
+func (n *Node) learnCatalog(m *member, offered *catalog.Catalog) {
+	if err := n.adoptCatalog(m, offered); err != nil && !errors.Is(err, syscall.ENOSPC) {
+		n.stop(err)
+	}
+}
+
+// adoptCatalog never goes back to an older one, which the log holds again at each start.
+func (n *Node) adoptCatalog(m *member, next *catalog.Catalog) error {
 	if next.Version <= n.catalog.Load().Version {
-		return
+		return nil
 	}
 	err := n.changeIdentity(func() error {
 		if next.Version <= n.catalog.Load().Version {
@@ -55,7 +67,7 @@ func (n *Node) learnCatalog(m *member, next *catalog.Catalog) {
 		return n.dir.SetCatalog(next)
 	})
 	if err != nil {
-		n.stop(err)
+		return err
 	}
 	for _, g := range m.all() {
 		if !g.seated() {
@@ -66,4 +78,5 @@ func (n *Node) learnCatalog(m *member, next *catalog.Catalog) {
 	}
 	m.hostingDue.Notify()
 	m.rosterDue.Notify()
+	return nil
 }
