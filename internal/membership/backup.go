@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/lockstep/lockstep/internal/catalog"
@@ -24,6 +25,9 @@ func CheckEmpty(path string) error {
 		return fmt.Errorf("%s has a comma: separate directories by spaces, or make this one first", path)
 	}
 	names, err := contents(path)
+	if err := checkNotHalfPlaced(path, names); err != nil {
+		return err
+	}
 	if len(names) > 0 {
 		return fmt.Errorf("%s holds %q: restore only into an empty directory", path, names[0])
 	}
@@ -31,6 +35,14 @@ func CheckEmpty(path string) error {
 		return nil
 	}
 	return err
+}
+
+// checkNotHalfPlaced refuses a directory in which PlaceBackup was killed, or is still at work.
+func checkNotHalfPlaced(path string, names []string) error {
+	if piece := backupName + durable.TempSuffix; slices.Equal(names, []string{piece}) {
+		return fmt.Errorf("a restore into %s has not finished: if it was stopped, delete %s and run it again for this directory", path, filepath.Join(path, piece))
+	}
+	return nil
 }
 
 // PlaceBackup puts a backup in an empty directory. Members that all start on
@@ -64,5 +76,17 @@ func (d *Directory) Restored(checksum string, groups []catalog.Outline) error {
 	if err := d.save(identity); err != nil {
 		return err
 	}
-	return os.Remove(BackupPath(d.path))
+	return d.removeLoadedBackup()
+}
+
+// removeLoadedBackup is also for the start after a crash in Restored. A backup that stayed
+// would take up room, and be loaded again if the member's files were ever set aside.
+func (d *Directory) removeLoadedBackup() error {
+	if d.identity.Restored == "" || d.identity.Founding != nil {
+		return nil
+	}
+	if err := os.Remove(BackupPath(d.path)); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
 }

@@ -91,6 +91,9 @@ func (d *Directory) checkOurs() error {
 	if err != nil {
 		return fmt.Errorf("cannot read the data directory: %w: choose another", err)
 	}
+	if err := checkNotHalfPlaced(d.path, names); err != nil {
+		return err
+	}
 	switch {
 	case len(names) == 0 || slices.Contains(names, identityName) || slices.Equal(names, []string{backupName}):
 		return nil
@@ -119,10 +122,12 @@ func (d *Directory) load(member uint64) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return d.renew(member)
-	case err == nil && d.identity.Member != member:
+	case err != nil:
+		return err
+	case d.identity.Member != member:
 		return fmt.Errorf("the data directory %s belongs to member %d, not %d: fix the id or the directory", d.path, d.identity.Member, member)
 	default:
-		return err
+		return d.removeLoadedBackup()
 	}
 }
 
