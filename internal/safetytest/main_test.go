@@ -17,6 +17,7 @@ import (
 
 	"github.com/lockstep/lockstep/cli"
 	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/internal/inject"
 	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/rpc"
 	"github.com/lockstep/lockstep/internal/testcluster"
@@ -31,6 +32,9 @@ const commandVariable = "BANK_COMMAND"
 func TestMain(m *testing.M) {
 	if testcluster.Role() != "" || os.Getenv(commandVariable) != "" {
 		debug.SetMaxStack(1 << 20)
+		if dir := os.Getenv(fatalDiskVariable); dir != "" {
+			inject.Disk = &fatalDisk{dir: dir}
+		}
 		cli.Main(newBank)
 	}
 	// So that compiling the tool counts towards no test's patience.
@@ -59,6 +63,15 @@ type rig struct {
 func newRig(t *testing.T, members int, flags ...string) *rig {
 	t.Helper()
 	t.Parallel()
+	r := newIdleRig(t, members, flags...)
+	r.start(r.IDs()...)
+	r.client = r.dial()
+	return r
+}
+
+// newIdleRig has no member running, and no client.
+func newIdleRig(t *testing.T, members int, flags ...string) *rig {
+	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	r := &rig{Cluster: testcluster.New("bank", t.TempDir(), members), t: t, ctx: ctx, rpc: rpc.NewClient(nil), binary: os.Args[:1], flags: flags}
 	var list []string
@@ -82,8 +95,6 @@ func newRig(t *testing.T, members int, flags ...string) *rig {
 			}
 		}
 	})
-	r.start(r.IDs()...)
-	r.client = r.dial()
 	return r
 }
 
