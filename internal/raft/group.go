@@ -23,6 +23,8 @@ const (
 	minReadPause    = 2 * time.Millisecond
 	maxReadPause    = 50 * time.Millisecond
 	snapshotTimeout = 24 * time.Hour
+	// snapshotPatience bounds the asking again for a snapshot that is put off.
+	snapshotPatience = 2 * time.Second
 )
 
 // Group is this member's replica of one Raft log.
@@ -141,12 +143,7 @@ func (g *Group) Snapshot(compactTo uint64, keepLast bool) error {
 		kept, compactTo = extent.Snapshot, min(compactTo, extent.Snapshot)
 		g.Stored.keep(kept)
 	}
-	if g.saving.failure.Load() != nil {
-		nudge(g.halted, g.engine, g.id)
-	}
-	option := dragonboat.SnapshotOption{OverrideCompactionOverhead: compactTo > 0, CompactionIndex: compactTo}
-	request, err := g.engine.RequestSnapshot(g.id, option, snapshotTimeout)
-	err = await(g.halted, request, err)
+	err := g.requestSnapshot(dragonboat.SnapshotOption{OverrideCompactionOverhead: compactTo > 0, CompactionIndex: compactTo})
 	// With no new entry dragonboat does not try again, so the last failure stands.
 	if cause := g.saving.failure.Load(); cause != nil {
 		return *cause
@@ -158,6 +155,23 @@ func (g *Group) Snapshot(compactTo uint64, keepLast bool) error {
 		g.Stored.dropKept(kept)
 	}
 	return nil
+}
+
+// requestSnapshot asks again if dragonboat takes the request for a repeat of the last one, as it does
+// just after an entry or a snapshot: it reports either as done before it has noted that itself.
+func (g *Group) requestSnapshot(option dragonboat.SnapshotOption) error {
+	applied, lastFailure := g.saving.applied.Load(), g.saving.failure.Load()
+	for began, pause := time.Now(), time.Duration(0); time.Since(began) < snapshotPatience; pause = 2*pause + time.Millisecond {
+		if time.Sleep(pause); pause > 0 || lastFailure != nil {
+			nudge(g.halted, g.engine, g.id)
+		}
+		request, err := g.engine.RequestSnapshot(g.id, option, snapshotTimeout)
+		err = await(g.halted, request, err)
+		if stored, _ := g.Stored.Extent(); !errors.Is(err, dragonboat.ErrRejected) || stored.Snapshot >= applied || g.saving.failure.Load() != lastFailure {
+			return err
+		}
+	}
+	return errors.New("the request was put off")
 }
 
 // nudge tries to apply one more entry, since dragonboat never takes two snapshots at one

@@ -8,6 +8,7 @@ import (
 // saving is the state of a group's latest attempt to save a snapshot.
 type saving struct {
 	unwritten atomic.Pointer[func(io.Writer) error] // captured, and not yet called
+	applied   atomic.Uint64                         // the last entry that the next attempt must cover
 	failure   atomic.Pointer[error]
 }
 

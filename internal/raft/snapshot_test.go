@@ -261,3 +261,15 @@ func TestALeaderReplacesADamagedSnapshotThatAJoinerNeeds(t *testing.T) {
 	founder.addJoiner(t)
 	eventually(t, "the joiner has a snapshot", joiner.state.restored.Load)
 }
+
+func TestASnapshotAskedForAtOnceAfterAnEntryHasThatEntry(t *testing.T) {
+	founder, _ := startPair(t)
+	for range 100 {
+		founder.commit(t)
+		before, _ := founder.Stored.Extent()
+		err := founder.Snapshot(0, false)
+		if after, _ := founder.Stored.Extent(); err != nil || after.Snapshot < before.Last {
+			t.Fatalf("%v, from %+v to %+v", err, before, after)
+		}
+	}
+}

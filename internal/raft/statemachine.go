@@ -42,6 +42,7 @@ func (a *adapter) Update(entries []sm.Entry) ([]sm.Entry, error) {
 		}
 		a.backlog.applied(entry.Index)
 	}
+	a.saving.applied.Store(entries[len(entries)-1].Index)
 	return entries, nil
 }
 
