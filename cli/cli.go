@@ -4,7 +4,8 @@
 //
 // "node" runs one member of a cluster, "dev" runs three in one process, and
 // "replay" runs a stored log through the service. A binary may add commands of its own.
-// Every flag can also be set by a variable: --max-sessions by LOCKSTEP_MAX_SESSIONS, and so on.
+// Every flag can also be set by a variable, --max-sessions by LOCKSTEP_MAX_SESSIONS
+// and so on, apart from those that a binary defines for its own commands.
 package cli
 
 import (
@@ -44,9 +45,15 @@ func WithNodeOptions(options ...cluster.Option) Option {
 }
 
 // WithCommands adds commands. Their context ends at the first interrupt, and an
-// error that they return is printed and gives exit status 1.
+// error that they return is printed and gives exit status 1. Of their flags,
+// only those that [ClientCommand] adds have LOCKSTEP_ variables.
 func WithCommands(commands ...*cobra.Command) Option {
-	return func(p *program) { p.root.AddCommand(commands...) }
+	return func(p *program) {
+		for _, cmd := range commands {
+			command.DropVariables(cmd)
+		}
+		p.root.AddCommand(commands...)
+	}
 }
 
 // WithDescription sets the text at the top of the help.

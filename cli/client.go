@@ -24,6 +24,7 @@ func ClientCommand(cmd *cobra.Command, run func(ctx context.Context, c *client.C
 	remote := command.AddRemote(cmd.Flags())
 	tlsPath := cmd.Flags().String("tls", "", "a client's certificate `file`, or just ca.pem with a token")
 	token := cmd.Flags().String("token", "", "a bearer token; prefer the variable LOCKSTEP_TOKEN")
+	command.KeepVariables(cmd.Flags(), "tls", "token")
 	command.MarkClient(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		timeout := time.Duration(remote.Timeout)

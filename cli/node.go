@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"runtime"
 	"sync"
 
@@ -18,7 +19,7 @@ func (p *program) nodeCommand() *cobra.Command {
 		Short:   "Run one member of a cluster",
 		Long:    "Run one member of a cluster. A new cluster is founded once all its members are up.\n" + variablesHelp,
 		Example: "  " + p.root.Name() + " node --id 1 --members 1=127.0.0.1:9001,2=127.0.0.1:9002,3=127.0.0.1:9003 --dir data/1",
-		Args:    cobra.NoArgs,
+		Args:    onlyFlags,
 	}
 	flags, members := cmd.Flags(), command.Members{}
 	id := flags.Uint64("id", 0, "this member's id in the member list")
@@ -49,6 +50,13 @@ func (p *program) nodeCommand() *cobra.Command {
 }
 
 const variablesHelp = "Each flag can also be set by a variable: --dir by LOCKSTEP_DIR, and so on."
+
+func onlyFlags(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("%.60q is not a flag: put a value that has spaces, such as a list of members, in quotes", args[0])
+	}
+	return nil
+}
 
 // runUntil closes the node when ctx ends, unless it stops by itself first.
 func runUntil(ctx context.Context, node *cluster.Node) error {

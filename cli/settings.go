@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/command"
 	"github.com/lockstep/lockstep/internal/console"
 )
 
@@ -27,24 +28,24 @@ func addSettings(flags *pflag.FlagSet) *settings {
 	flags.SortFlags = false
 	flags.Var(&s.logLevel, "log-level", "least level to log: trace, debug, info, warn or error")
 	flags.BoolVar(&s.logJSON, "log-json", false, "log JSON lines")
-	flags.DurationVar(&config.ElectionTimeout, "election-timeout", config.ElectionTimeout, "least silence from a leader before an election")
-	flags.DurationVar(&config.MaxClockSkew, "max-clock-skew", config.MaxClockSkew, "how far a leader's clock may be from the majority's")
+	flags.Var((*command.Duration)(&config.ElectionTimeout), "election-timeout", "least silence from a leader before an election")
+	flags.Var((*command.Duration)(&config.MaxClockSkew), "max-clock-skew", "how far a leader's clock may be from the majority's")
 	size(&config.SnapshotAfter, "snapshot-after", "log between snapshots, unless the last snapshot was larger")
 	flags.StringVar(&config.Archive, "archive", "", "keep the log in this `directory` after compaction, for audit and replay")
 	size(&config.MinFreeDisk, "min-free-disk", "free space below which messages are refused (default 512 MiB, or a tenth of a smaller disk)")
-	flags.DurationVar(&config.HangTimeout, "hang-timeout", config.HangTimeout, "how long a callback may run before it counts as a hang")
+	flags.Var((*command.Duration)(&config.HangTimeout), "hang-timeout", "how long a callback may run before it counts as a hang")
 	skips := newSkipsValue(&config.Skip)
 	config.SkipIn = skips.byGroup
 	flags.Var(skips, "skip", "leave out the callbacks at these positions, each N or GROUP:N; give every member the same")
 	flags.IntVar(&config.MaxConnections, "max-connections", config.MaxConnections, "most client connections")
 	flags.Int64Var(&limits.MaxSessions, "max-sessions", limits.MaxSessions, "most open sessions")
-	flags.DurationVar(&limits.SessionTimeout, "session-timeout", limits.SessionTimeout, "how long a client may be silent")
+	flags.Var((*command.Duration)(&limits.SessionTimeout), "session-timeout", "how long a client may be silent")
 	size(&limits.MaxMessageSize, "max-message-size", "largest message or query")
 	size(&limits.MaxReplySize, "max-reply-size", "largest reply")
 	size(&limits.MaxOutboxSize, "max-outbox-size", "unacknowledged replies at which a session's messages wait")
 	flags.Int64Var(&limits.MaxStreams, "max-streams", limits.MaxStreams, "most event streams of one session")
 	size(&limits.MaxStreamLag, "max-stream-lag", "unread events at which a stream is ended")
-	flags.DurationVar(&limits.KeyRetention, "key-retention", limits.KeyRetention, "how long the result for an idempotency key is kept")
+	flags.Var((*command.Duration)(&limits.KeyRetention), "key-retention", "how long the result for an idempotency key is kept")
 	size(&limits.MaxKeyTableSize, "max-key-table-size", "kept results at which new idempotency keys are refused")
 	return s
 }

@@ -33,5 +33,6 @@ func AddRemote(flags *pflag.FlagSet) *Remote {
 	r := &Remote{Cluster: DevAddresses(DevPort), Timeout: Duration(10 * time.Second)}
 	flags.Var(&r.Cluster, "cluster", "HOST:PORT of any of the cluster's members")
 	flags.Var(&r.Timeout, "timeout", "how long to wait for the cluster")
+	KeepVariables(flags, "cluster", "timeout")
 	return r
 }

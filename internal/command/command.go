@@ -13,7 +13,6 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/lockstep/lockstep/internal/printable"
 	"github.com/lockstep/lockstep/service"
@@ -59,16 +58,3 @@ type usageError struct{ error }
 
 // Misuse marks a fault of the command line that a command finds as it runs.
 func Misuse(err error) error { return usageError{err} }
-
-// ReadVariables sets the flags that the command line left out from the environment.
-func ReadVariables(flags *pflag.FlagSet) (err error) {
-	flags.VisitAll(func(flag *pflag.Flag) {
-		name := "LOCKSTEP_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if value := strings.TrimSpace(os.Getenv(name)); value != "" && !flag.Changed && err == nil {
-			if err = flags.Set(flag.Name, value); err != nil {
-				err = fmt.Errorf("%s: %w", name, err)
-			}
-		}
-	})
-	return err
-}
