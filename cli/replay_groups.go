@@ -64,6 +64,7 @@ func (j *replayJob) check(ctx context.Context) error {
 	if end.Audit.Agreed == result.Start {
 		verdict = "there is no hash to compare"
 	}
+	verdict += "; the state " + result.State()
 	if result.LeftOut > 0 {
 		verdict += fmt.Sprintf("; %d panicked or were skipped", result.LeftOut)
 	}

@@ -198,6 +198,7 @@ func (j *replayJob) summarize(result replay.Result, took time.Duration) {
 	for _, flag := range j.idleSkips(result) {
 		fmt.Fprintf(j.out, "%s had no effect: that position was not replayed.\n", flag)
 	}
+	fmt.Fprintf(j.out, "The state at position %d %s.\n", end.Position, result.State())
 	switch audit := end.Audit; {
 	case audit.Disputing:
 	case audit.Agreed == result.Start:

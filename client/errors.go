@@ -15,7 +15,7 @@ import (
 // The error also wraps its cause, such as [context.DeadlineExceeded].
 var (
 	// ErrNotSent means that the service has not seen the message and never
-	// will, so it is safe to send again. A failed query is always this.
+	// will, so it is safe to send again. A query fails with this or the service's error.
 	ErrNotSent = errors.New("not sent")
 	// ErrOutcomeUnknown means that the message may have been applied, or may
 	// yet be. To send it again safely, use [WithIdempotencyKey] both times.

@@ -69,7 +69,7 @@ func (n *Node) heard(other membership.Candidate) {
 	listed, _ := other.Roster.ByID(self.Member)
 	switch ours := other.Founding.ClusterID() == self.Founding.ClusterID(); {
 	case ours && other.Roster.Version > self.Roster.Version:
-		n.learnRoster(other.Roster)
+		n.stopUnlessFull(n.adoptRoster(other.Roster))
 	case !ours && listed.Address == self.Address && len(self.Roster.Members) == 1 && self.Restored == "":
 		n.stop(fmt.Errorf("this member has founded a cluster by itself, but cluster %s counts it as its member %d: "+
 			"to join that, start it on an empty directory with the others in --members", other.Founding.ClusterID(), self.Member))
@@ -94,6 +94,9 @@ func (n *Node) join(ctx context.Context) error {
 				return err
 			}
 			n.log.Info().Str("cluster", cluster.Founding.ClusterID()).Msg("joined the cluster")
+			if own := n.candidate().Incarnation; !slices.ContainsFunc(cluster.Founding.Founders, func(f membership.Founder) bool { return f.Incarnation == own }) {
+				n.log.Warn().Str("dir", n.config.Dir).Msg("the directory was empty, so this member copies the cluster's state; any earlier directory of its own is now out of date")
+			}
 			return n.startMember(ctx)
 		}
 		waiting = cmp.Or(n.peers.Mismatch(), waiting)

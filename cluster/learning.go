@@ -13,6 +13,7 @@ import (
 func (n *Node) roster() *membership.Roster { return n.self.Load().Roster }
 
 // learnFromLog takes in the roster and the catalog that the default group's replica has applied.
+// A failure stops the node, since a leader must not build on older ones than its log's.
 func (n *Node) learnFromLog(m *member) {
 	at := m.main.replica.Progress()
 	if at.ClusterID != m.clusterID { // until its first entry, a restored cluster's replica has the old cluster's
@@ -20,14 +21,16 @@ func (n *Node) learnFromLog(m *member) {
 	}
 	if at.Roster != "" && at.Roster != *m.learntRoster.Load() {
 		if roster := new(membership.Roster); json.Unmarshal([]byte(at.Roster), roster) == nil {
-			n.learnRoster(roster)
+			if err := n.adoptRoster(roster); err != nil {
+				n.stop(err)
+			}
 			m.learntRoster.Store(new(at.Roster))
 			m.catalogDue.Notify()
 		}
 	}
 	if at.Catalog != "" && at.Catalog != *m.learntCatalog.Load() {
 		if next := new(catalog.Catalog); json.Unmarshal([]byte(at.Catalog), next) == nil {
-			if err := n.adoptCatalog(m, next); err != nil { // a leader must not build on an older one than its log's
+			if err := n.adoptCatalog(m, next); err != nil {
 				n.stop(err)
 			}
 			m.learntCatalog.Store(new(at.Catalog))
@@ -35,24 +38,21 @@ func (n *Node) learnFromLog(m *member) {
 	}
 }
 
-func (n *Node) learnRoster(roster *membership.Roster) {
-	err := n.changeIdentity(func() error {
+// stopUnlessFull is for the outcome of adopting what another member has told this one.
+// With no room for it, this member is as one that has not heard, and is told again.
+func (n *Node) stopUnlessFull(err error) {
+	if err != nil && !errors.Is(err, syscall.ENOSPC) {
+		n.stop(err)
+	}
+}
+
+func (n *Node) adoptRoster(roster *membership.Roster) error {
+	return n.changeIdentity(func() error {
 		if known := n.dir.Identity().Roster; known == nil || roster.Version <= known.Version {
 			return nil
 		}
 		return n.dir.SetRoster(roster)
 	})
-	if err != nil {
-		n.stop(err)
-	}
-}
-
-// learnCatalog takes in one that another member offers. Without room for it, this
-// member is as one that missed the offer, which is made again.
-func (n *Node) learnCatalog(m *member, offered *catalog.Catalog) {
-	if err := n.adoptCatalog(m, offered); err != nil && !errors.Is(err, syscall.ENOSPC) {
-		n.stop(err)
-	}
 }
 
 // adoptCatalog never goes back to an older one, which the log holds again at each start.

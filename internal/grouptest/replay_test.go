@@ -1,6 +1,7 @@
 package grouptest
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"github.com/lockstep/lockstep/cli"
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster"
+	"github.com/lockstep/lockstep/internal/backupfile"
 	"github.com/lockstep/lockstep/internal/testnodes"
 	"github.com/lockstep/lockstep/internal/testservice"
 	"github.com/lockstep/lockstep/service"
@@ -20,19 +22,20 @@ import (
 // binaryVariable makes the test binary a service's, with the kind "ahead" as its value says.
 const binaryVariable = "GROUPTEST_BINARY"
 
+func noHeadStart(string) service.ClusteredService { return testservice.New() }
+
 func init() {
-	changed := func(string) service.ClusteredService { return testservice.New() }
 	if option, ok := map[string]cli.Option{
 		"direct":  cli.WithGroupKind("Ahead", headStart),
 		"wrapped": cli.WithNodeOptions(cluster.WithGroupKind("ahead", headStart)),
-		"changed": cli.WithGroupKind("ahead", changed),
+		"changed": cli.WithGroupKind("ahead", noHeadStart),
 		"lacking": cli.WithNodeOptions(),
 	}[os.Getenv(binaryVariable)]; ok {
 		cli.Main(testservice.New, option)
 	}
 }
 
-func expectReplay(t *testing.T, binary string, status int, args []string, patterns ...string) {
+func expectReplay(t *testing.T, binary string, status int, args []string, patterns ...string) string {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), os.Args[0], append([]string{"replay"}, args...)...)
 	cmd.Env = append(os.Environ(), binaryVariable+"="+binary)
@@ -42,6 +45,7 @@ func expectReplay(t *testing.T, binary string, status int, args []string, patter
 			t.Fatalf("replay %v: want status %d and %q, got %d:\n%s", args, status, pattern, got, output)
 		}
 	}
+	return string(output)
 }
 
 // Positions 1 to 3 of a new group are its start, its first leader and a session's opening.
@@ -78,6 +82,42 @@ func TestReplayChecksEveryGroupOrOneAndWritesAWholeCluster(t *testing.T) {
 	again.Start(1)
 	root = again.Dial()
 	equal(t, fmt.Sprintln(root.Ask("total"), root.In("far").Ask("total"), root.In("k").Ask("total")), "3 7 102\n")
+}
+
+// The two binaries begin with different totals, which no reply here shows.
+func TestStateThatNoOutputShowsIsFoundByReplayAndMendedByRecover(t *testing.T) {
+	t.Parallel()
+	c := testnodes.New(t, 2, cluster.Config{})
+	sound := []cluster.Option{cluster.WithGroupKind("ahead", headStart)}
+	c.Options = sound
+	c.Start(1)
+	c.Options = []cluster.Option{cluster.WithGroupKind("ahead", noHeadStart)}
+	c.Start(2)
+	root := c.Dial()
+	c.AwaitVoters(1, 2)
+	equal(t, root.Admin().CreateGroup(c.Ctx, "k", "ahead", client.Placement{}), nil)
+	for range 3 {
+		root.In("k").Do("note", client.WithAllReplicas())
+	}
+	backup := backUp(t, c, 1)
+	equal(t, root.Close(), nil)
+	c.Stop(1, 2)
+
+	hashBy := func(binary string, args ...string) string {
+		output := expectReplay(t, binary, 0, append(args, backup), `outputs match`)
+		return regexp.MustCompile(`(?m)^(?:k: |The state).* has the hash (\w{16})`).FindStringSubmatch(output)[1]
+	}
+	equal(t, hashBy("direct"), hashBy("wrapped", "--group", "k"))
+	equal(t, hashBy("direct") == hashBy("changed"), false)
+
+	mended := testnodes.New(t, 1, cluster.Config{})
+	survivors, err := backupfile.OpenSurvivors([]string{c.Configs[1].Dir}, nil)
+	equal(t, err, nil)
+	_, err = survivors.Recover(c.Ctx, "", []string{mended.Configs[0].Dir}, quietly)
+	equal(t, errors.Join(err, survivors.Close()), nil)
+	mended.Options = sound // the chosen member's state holds, whatever the binary would have made
+	mended.Start(1)
+	equal(t, mended.Dial().In("k").Ask("total"), "0")
 }
 
 func TestASkipAppliesToItsGroupAndNotToALaterOneOfItsName(t *testing.T) {

@@ -100,7 +100,7 @@ func (d *Directory) checkOurs() error {
 	case slices.Contains(names, raftName):
 		return fmt.Errorf("%s is missing: %s", d.identityPath(), restoreAdvice)
 	default:
-		return fmt.Errorf("%s holds %q and is not a Lockstep data directory: choose an empty one", d.path, names[0])
+		return fmt.Errorf("%s holds %q and is not a Lockstep data directory: name the one that this member has, or an empty one if it has none", d.path, names[0])
 	}
 }
 

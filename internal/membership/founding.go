@@ -124,7 +124,7 @@ func gather(self Candidate, others map[uint64]Candidate) (founding *Founding, wa
 		case !slices.Equal(other.Members, self.Members):
 			return nil, fmt.Sprintf("member %d lists the members %v and this one %v; give all the same list", member, other.Members, self.Members)
 		case other.Restored != self.Restored:
-			return nil, fmt.Sprintf("member %d and this one do not begin from the same backup; restore the same one into every directory", member)
+			return nil, fmt.Sprintf("member %d and this one do not begin from the same backup; stop the one that differs, empty its directory, and restore the same backup into it", member)
 		default:
 			all = append(all, other)
 		}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/rs/zerolog"
+	"github.com/zeebo/xxh3"
 
 	"github.com/lockstep/lockstep/internal/history"
 	"github.com/lockstep/lockstep/internal/machine"
@@ -227,6 +228,15 @@ func (r *Runner) Stored(index uint64) {
 
 // Close frees the scratch file.
 func (r *Runner) Close() { r.setNearer(nil) }
+
+// HashState writes a snapshot to nowhere, and returns its hash and size.
+func HashState(capture *machine.Capture) (hash string, size uint64, err error) {
+	hasher, written := xxh3.New(), new(Counter)
+	if err := capture.Write(io.MultiWriter(hasher, written)); err != nil {
+		return "", 0, err
+	}
+	return fmt.Sprintf("%016x", hasher.Sum64()), uint64(*written), nil
+}
 
 // Counter counts the bytes written to it.
 type Counter uint64

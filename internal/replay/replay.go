@@ -45,6 +45,16 @@ func Run(ctx context.Context, source history.Source, last uint64, config rebuild
 	return result, err
 }
 
+// State describes the state at the end by its snapshot's hash. That tells
+// whether two binaries differ in a way that no output has shown yet.
+func (r Result) State() string {
+	hash, _, err := rebuild.HashState(r.Machine.Capture())
+	if err != nil {
+		return fmt.Sprintf("has no hash (%v)", err)
+	}
+	return "has the hash " + hash
+}
+
 // Mismatch says where the outputs first differ from the recorded hashes, or is nil.
 func (r Result) Mismatch() error {
 	if audit := r.Machine.Progress().Audit; audit.Disputing {

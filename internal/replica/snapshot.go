@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/lockstep/lockstep/internal/machine"
 	"github.com/lockstep/lockstep/internal/rebuild"
 )
@@ -122,13 +120,10 @@ func (r *Replica) verify(at machine.Checkpoint) {
 	r.verified.Store(pending)
 	capture := r.runner.Machine.Capture()
 	hash := func() {
-		hasher, size := xxh3.New(), new(rebuild.Counter)
-		err := capture.Write(io.MultiWriter(hasher, size))
 		v := &Verified{Entry: at.Entry, Position: at.Position, Outputs: fmt.Sprintf("%016x", at.Hash)}
-		if err != nil {
+		var err error
+		if v.State, v.Size, err = rebuild.HashState(capture); err != nil {
 			v.Error = err.Error()
-		} else {
-			v.State, v.Size = fmt.Sprintf("%016x", hasher.Sum64()), uint64(*size)
 		}
 		r.verified.CompareAndSwap(pending, v)
 	}

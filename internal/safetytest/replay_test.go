@@ -96,7 +96,7 @@ func TestAnArchiveReachesBackPastCompaction(t *testing.T) {
 			r.move(20)
 			return r.status(1).SnapshotPosition > start+200
 		})
-		r.move(1)
+		r.move(2) // the snapshot may have all before, and an entry's hash is only in a later one
 		r.stop(1)
 		r.expectReplay(nil, 0, `from position [1-9]\d* to .*outputs match`, r.Dir(1))
 		r.expectReplay(nil, 0, "from position 0 to .*outputs match", r.Dir(1), "--archive", archive)
