@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster"
@@ -19,7 +20,8 @@ import (
 
 func TestSixtyFourGroupsAllHaveLeadersAndTheirStateAfterAColdStart(t *testing.T) {
 	const groups = 64
-	c := testnodes.Run(t, 3, cluster.Config{})
+	// Under the race detector, the default rate of heartbeats alone would fill two cores.
+	c := testnodes.Run(t, 3, cluster.Config{ElectionTimeout: 1500 * time.Millisecond})
 	root := c.Dial()
 	for i := range groups {
 		equal(t, root.Admin().CreateGroup(c.Ctx, fmt.Sprint("g", i), "", client.Placement{}), nil)

@@ -88,16 +88,22 @@ func TestReplayChecksShowsAndSavesHistoryWithoutChangingIt(t *testing.T) {
 }
 
 func TestAnArchiveReachesBackPastCompaction(t *testing.T) {
+	const often = "--snapshot-after=64KiB"
 	archive := t.TempDir()
-	r := newRig(t, 1, "--snapshot-after=64KiB", "--archive", archive)
+	r := newRig(t, 1, often, "--archive", archive)
 	for range 2 {
 		start := r.status(1).SnapshotPosition
 		r.eventually("the log is compacted", func() bool {
 			r.move(20)
 			return r.status(1).SnapshotPosition > start+200
 		})
-		r.move(2) // the snapshot may have all before, and an entry's hash is only in a later one
+		// So that the last moves and their hashes come after the last automatic snapshot.
 		r.stop(1)
+		r.flags[0] = "--snapshot-after=1GiB"
+		r.start(1)
+		r.move(2)
+		r.stop(1)
+		r.flags[0] = often
 		r.expectReplay(nil, 0, `from position [1-9]\d* to .*outputs match`, r.Dir(1))
 		r.expectReplay(nil, 0, "from position 0 to .*outputs match", r.Dir(1), "--archive", archive)
 		r.start(1)
