@@ -162,13 +162,14 @@ func (g *Group) Snapshot(compactTo uint64, keepLast bool) error {
 func (g *Group) requestSnapshot(option dragonboat.SnapshotOption) error {
 	applied, lastFailure := g.saving.applied.Load(), g.saving.failure.Load()
 	for began, pause := time.Now(), time.Duration(0); time.Since(began) < snapshotPatience; pause = 2*pause + time.Millisecond {
-		if time.Sleep(pause); pause > 0 || lastFailure != nil {
-			nudge(g.halted, g.engine, g.id)
-		}
+		time.Sleep(pause)
+		hopeless := (pause > 0 || lastFailure != nil) && nudge(g.halted, g.engine, g.id) != nil // as without a leader
 		request, err := g.engine.RequestSnapshot(g.id, option, snapshotTimeout)
 		err = await(g.halted, request, err)
 		if stored, _ := g.Stored.Extent(); !errors.Is(err, dragonboat.ErrRejected) || stored.Snapshot >= applied || g.saving.failure.Load() != lastFailure {
 			return err
+		} else if hopeless {
+			break
 		}
 	}
 	return errors.New("the request was put off")
@@ -176,9 +177,9 @@ func (g *Group) requestSnapshot(option dragonboat.SnapshotOption) error {
 
 // nudge tries to apply one more entry, since dragonboat never takes two snapshots at one
 // index, even if the first failed. The entry belongs to no epoch, so it changes nothing.
-func nudge(ctx context.Context, engine *dragonboat.NodeHost, groupID uint64) {
+func nudge(ctx context.Context, engine *dragonboat.NodeHost, groupID uint64) error {
 	request, err := engine.Propose(engine.GetNoOPSession(groupID), wire.NewEntryBuilder().Finish(), readTimeout)
-	_ = await(ctx, request, err) // without a leader the next attempt tries again
+	return await(ctx, request, err)
 }
 
 // OfferLeadership asks another replica to take over. It often does not work

@@ -37,12 +37,12 @@ type adapter struct {
 
 func (a *adapter) Update(entries []sm.Entry) ([]sm.Entry, error) {
 	for i, entry := range entries {
+		a.saving.applied.Store(entry.Index) // first, as the state machine tells others of it
 		if a.state.Apply(entry.Index, entry.Cmd) {
 			entries[i].Result.Value = acceptedValue
 		}
 		a.backlog.applied(entry.Index)
 	}
-	a.saving.applied.Store(entries[len(entries)-1].Index)
 	return entries, nil
 }
 
