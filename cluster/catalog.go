@@ -118,10 +118,9 @@ func (n *Node) identifyGroup(_ context.Context, main *group, spec manage.GroupSp
 	name, err := catalog.CleanName(spec.Name)
 	if name == catalog.DefaultName {
 		return catalog.DefaultID, nil
-	} else if err = cmp.Or(err, main.ingress.Commit(nil)); err != nil {
+	} else if err = cmp.Or(err, main.ingress.Commit(nil), n.learnFromLog(main.member)); err != nil {
 		return 0, err
 	}
-	n.learnFromLog(main.member)
 	if found := n.catalog.Load().Find(name); found != nil {
 		return found.ID, nil
 	}
@@ -139,7 +138,9 @@ func (n *Node) findGroup(ctx context.Context, m *member, name string, knownID ui
 	if m.main.raft.CatchUp(ctx) != nil || m.main.replica.Unsound() != nil || m.main.replica.Progress().ClusterID != m.clusterID {
 		return nil, rpc.Errorf(http.StatusServiceUnavailable, "member %d cannot look up the group %.70q: that needs a leader of the default group", n.config.ID, name)
 	}
-	n.learnFromLog(m)
+	if err := n.learnFromLog(m); err != nil {
+		return nil, err
+	}
 	if spec := n.catalog.Load().Find(name); spec != nil && spec.ID == cmp.Or(knownID, spec.ID) {
 		return spec, nil
 	}
@@ -147,10 +148,9 @@ func (n *Node) findGroup(ctx context.Context, m *member, name string, knownID ui
 }
 
 func (n *Node) listGroups(ctx context.Context, main *group, _ rpc.None) ([]manage.Group, error) {
-	if err := main.ingress.Commit(nil); err != nil {
+	if err := cmp.Or(main.ingress.Commit(nil), n.learnFromLog(main.member)); err != nil {
 		return nil, err
 	}
-	n.learnFromLog(main.member)
 	groups := []manage.Group{}
 	for _, spec := range n.catalog.Load().Groups {
 		groups = append(groups, manage.GroupOf(&spec, n.leaderOf(main.member, &spec)))

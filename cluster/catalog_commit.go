@@ -50,7 +50,9 @@ func (n *Node) changeCatalog(m *member, apply func(*catalog.Catalog) (*catalog.C
 
 func (n *Node) commitCatalog(m *member, changes []*catalogChange) {
 	err := m.main.ingress.Decide(func() (*fb.CommandT, error) {
-		n.learnFromLog(m)
+		if err := n.learnFromLog(m); err != nil {
+			return nil, err
+		}
 		now := n.catalog.Load()
 		next := now
 		for _, change := range changes {
@@ -65,7 +67,7 @@ func (n *Node) commitCatalog(m *member, changes []*catalogChange) {
 		encoded, err := json.Marshal(next)
 		return &fb.CommandT{Catalog: string(encoded)}, err
 	})
-	n.learnFromLog(m)
+	_ = n.learnFromLog(m) // the changes have been made in any case
 	for _, change := range changes {
 		change.done, change.err = true, cmp.Or(err, change.err) // a refusal may rest on a change that failed
 	}

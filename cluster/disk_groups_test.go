@@ -3,8 +3,11 @@ package cluster_test
 import (
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/lockstep/lockstep/client"
+	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/testnodes"
 )
 
@@ -69,4 +72,47 @@ func TestOneFullDiskRefusesOnlyTheGroupThatNeedsItAndOutlastsChangesOfGroups(t *
 		_, kept := nodes.Status(1).Groups["dropped"]
 		return !kept
 	})
+}
+
+// The entry fits in the log's file, and comes before the member has looked at its disk.
+func TestAChangeOfGroupsJustAsADiskFillsStopsNoMember(t *testing.T) {
+	t.Parallel()
+	nodes, disks := onSmallDisks(t, 3, 1, 1<<20)
+	_, err := testnodes.Admin(nodes, admin.TransferLeader, admin.Target{Member: 2})
+	testnodes.Equal(t, err, nil)
+	main := newTally(t, nodes)
+	main.inNewGroup("dropped", 2)
+	before := nodes.Status(1).CatalogVersion
+	disks[1].Fill(0)
+	testnodes.Equal(t, main.client.Admin().DropGroup(nodes.Ctx, "dropped"), nil)
+	awaitAlarm(nodes, 1, "the disk is nearly full")
+	nodes.Stop(1)
+	nodes.Start(1)
+	disks[1].Free()
+	main.awaitRecovery()
+	nodes.Eventually("it hears of the change", func() bool { return nodes.Status(1).CatalogVersion > before })
+}
+
+func TestFullDisksOfVotersThatAreLeavingStillRefuseMessages(t *testing.T) {
+	t.Parallel()
+	nodes, disks := onSmallDisks(t, 5, 2, 1<<20)
+	main := newTally(t, nodes)
+	a := main.inNewGroup("a", 1, 2, 3)
+	_, err := testnodes.Admin(nodes, manage.With(admin.TransferLeader, manage.GroupQuery, "a"), admin.Target{Member: 3})
+	testnodes.Equal(t, err, nil)
+	a.add(1, 0)
+	for id, disk := range disks {
+		disk.Fill(fullRoom)
+		awaitAlarm(nodes, id, "the disk is nearly full")
+	}
+	a.awaitRefusal()
+	testnodes.Equal(t, main.client.Admin().PlaceGroup(nodes.Ctx, "a", client.Placement{Members: []uint64{3}}), nil)
+	// A leader renews its notice to clients a few times a second.
+	for start := time.Now(); time.Since(start) < time.Second; time.Sleep(50 * time.Millisecond) {
+		a.awaitRefusal()
+	}
+	for _, disk := range disks {
+		disk.Free()
+	}
+	nodes.Eventually("messages are taken", func() bool { return a.try(0) == nil })
 }

@@ -69,7 +69,7 @@ func (n *Node) heard(other membership.Candidate) {
 	listed, _ := other.Roster.ByID(self.Member)
 	switch ours := other.Founding.ClusterID() == self.Founding.ClusterID(); {
 	case ours && other.Roster.Version > self.Roster.Version:
-		n.stopUnlessFull(n.adoptRoster(other.Roster))
+		_ = n.adoptRoster(other.Roster) // the next poll tells it again
 	case !ours && listed.Address == self.Address && len(self.Roster.Members) == 1 && self.Restored == "":
 		n.stop(fmt.Errorf("this member has founded a cluster by itself, but cluster %s counts it as its member %d: "+
 			"to join that, start it on an empty directory with the others in --members", other.Founding.ClusterID(), self.Member))

@@ -58,7 +58,7 @@ func (g *group) followLeadership() {
 
 func (l *leadership) review() {
 	if l.isDefault() {
-		l.node.learnFromLog(l.member)
+		_ = l.node.learnFromLog(l.member) // the next review tries again
 	}
 	term := l.termLed()
 	if term == 0 {

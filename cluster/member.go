@@ -106,7 +106,7 @@ func (n *Node) startRaft(ctx context.Context, m *member, identity membership.Ide
 
 func (n *Node) dialHost(ctx context.Context, m *member, replicaID uint64, endpoint conn.Endpoint) (net.Conn, error) {
 	if n.member.Load() == m {
-		n.learnFromLog(m)
+		_ = n.learnFromLog(m) // the roster that it has may do
 	}
 	listed, ok := n.roster().ByReplica(replicaID)
 	if !ok {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
+	"github.com/lockstep/lockstep/internal/membership"
 )
 
 // census is the voters that stay, as their leader sees them.
@@ -15,22 +16,26 @@ type census struct {
 	synced, lacking int
 }
 
-// count is for the leader. A follower is live while it answers, has room on its disk and does not hang.
+// isLive is for the leader. A follower is live while it answers, has room on its disk and does not hang.
+func (g *group) isLive(seat membership.Member) bool {
+	patience, whole := 2*g.node.config.ElectionTimeout, g.node.peers.Report(seat.ID)
+	// A new leader has yet to hear from some of those that are up.
+	answers := time.Since(g.raft.Follower(seat.Replica).Heard) < patience || whole.Reachable && time.Since(*g.ledSince.Load()) < patience
+	return seat.Replica == g.replicaID || answers && !whole.Disk.Low && !whole.Group(g.spec.Name).Hung
+}
+
+// count is for the leader.
 func (g *group) count(index uint64) (c census) {
 	_, term := g.raft.Leader()
-	patience := 2 * g.node.config.ElectionTimeout
 	for _, seat := range g.seats() {
 		if !seat.Voter || seat.Leaving && !g.isDefault() {
 			continue
 		}
-		follower, self, whole := g.raft.Follower(seat.Replica), seat.Replica == g.replicaID, g.node.peers.Report(seat.ID)
-		// A new leader has yet to hear from some of those that are up.
-		answers := time.Since(follower.Heard) < patience || whole.Reachable && time.Since(*g.ledSince.Load()) < patience
-		live, synced := self || answers && !whole.Disk.Low && !whole.Group(g.spec.Name).Hung, self || follower.Term == term && follower.Synced >= index
+		follower, live := g.raft.Follower(seat.Replica), g.isLive(seat)
 		if c.voters++; live {
 			c.live++
 		}
-		if synced {
+		if seat.Replica == g.replicaID || follower.Term == term && follower.Synced >= index {
 			c.synced++
 		} else if live {
 			c.lacking++

@@ -56,9 +56,21 @@ func (g *group) diskRefusal() string {
 	if state := g.node.disk.State(); state.Low {
 		return fmt.Sprintf("member %d needs %s free on its disk", g.node.config.ID, humanize.IBytes(uint64(state.Needed)))
 	}
-	// The census goes by Raft's traffic, so a voter whose status is late still counts.
-	if low, c := g.lowOnRoom(), g.count(0); len(low) > 0 && c.live <= c.voters/2 {
+	if low := g.lowOnRoom(); len(low) > 0 && !g.mostAreLive() {
 		return fmt.Sprintf("the members %v have too little room on their disks", low)
 	}
 	return ""
+}
+
+// mostAreLive counts the voters that are leaving too, since Raft needs them. It goes
+// by Raft's traffic, so one whose status is late still counts.
+func (g *group) mostAreLive() bool {
+	voters, _ := g.voters()
+	live := 0
+	for _, seat := range g.seats() {
+		if seat.Voter && g.isLive(seat) {
+			live++
+		}
+	}
+	return live > voters/2
 }

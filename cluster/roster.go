@@ -50,11 +50,10 @@ func (n *Node) see(listed membership.Member) membership.Sight {
 // takeStep reports whether it changed anything. The roster is read after replicas
 // was, so it knows of every replica there even if this member has been deposed.
 func (n *Node) takeStep(ctx context.Context, m *member, replicas raft.Replicas) bool {
-	n.learnFromLog(m)
-	roster := n.roster()
-	if m.main.replica.Unsound() != nil {
+	if n.learnFromLog(m) != nil || m.main.replica.Unsound() != nil {
 		return false
 	}
+	roster := n.roster()
 	for _, step := range roster.Plan(replicas.Votes, n.see) {
 		var err error
 		switch {
@@ -91,7 +90,9 @@ func (n *Node) changeRoster(m *member, change func(*membership.Roster) (*members
 	defer m.changing.Unlock()
 	var next *membership.Roster
 	err := m.main.ingress.Decide(func() (*fb.CommandT, error) {
-		n.learnFromLog(m)
+		if err := n.learnFromLog(m); err != nil {
+			return nil, err
+		}
 		now := n.roster()
 		var err error
 		if next, err = change(now); err != nil || next == now {
@@ -103,7 +104,7 @@ func (n *Node) changeRoster(m *member, change func(*membership.Roster) (*members
 	if err != nil {
 		return nil, err
 	}
-	n.learnFromLog(m)
+	_ = n.learnFromLog(m) // the change has been made in any case
 	m.main.announce()
 	n.peers.Hurry()
 	return next, nil

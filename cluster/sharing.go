@@ -21,7 +21,7 @@ const shareCatalog rpc.Method[*catalog.Catalog, *catalog.Catalog] = "/lockstep/m
 
 func (n *Node) serveCatalog(_ context.Context, _ subject, offered *catalog.Catalog) (*catalog.Catalog, error) {
 	if offered != nil {
-		n.stopUnlessFull(n.adoptCatalog(n.member.Load(), offered))
+		_ = n.adoptCatalog(n.member.Load(), offered) // it is offered again
 	}
 	if own := n.catalog.Load(); offered == nil || own.Version > offered.Version {
 		return own, nil
