@@ -1,7 +1,6 @@
 package grouptest
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,7 +12,8 @@ import (
 	"github.com/lockstep/lockstep/cli"
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster"
-	"github.com/lockstep/lockstep/internal/backupfile"
+	"github.com/lockstep/lockstep/internal/admin"
+	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/testnodes"
 	"github.com/lockstep/lockstep/internal/testservice"
 	"github.com/lockstep/lockstep/service"
@@ -85,7 +85,7 @@ func TestReplayChecksEveryGroupOrOneAndWritesAWholeCluster(t *testing.T) {
 }
 
 // The two binaries begin with different totals, which no reply here shows.
-func TestStateThatNoOutputShowsIsFoundByReplayAndMendedByRecover(t *testing.T) {
+func TestStateThatNoOutputShowsIsFoundByReplayAndMendedByABackup(t *testing.T) {
 	t.Parallel()
 	c := testnodes.New(t, 2, cluster.Config{})
 	sound := []cluster.Option{cluster.WithGroupKind("ahead", headStart)}
@@ -100,9 +100,6 @@ func TestStateThatNoOutputShowsIsFoundByReplayAndMendedByRecover(t *testing.T) {
 		root.In("k").Do("note", client.WithAllReplicas())
 	}
 	backup := backUp(t, c, 1)
-	equal(t, root.Close(), nil)
-	c.Stop(1, 2)
-
 	hashBy := func(binary string, args ...string) string {
 		output := expectReplay(t, binary, 0, append(args, backup), `outputs match`)
 		return regexp.MustCompile(`(?m)^(?:k: |The state).* has the hash (\w{16})`).FindStringSubmatch(output)[1]
@@ -110,11 +107,11 @@ func TestStateThatNoOutputShowsIsFoundByReplayAndMendedByRecover(t *testing.T) {
 	equal(t, hashBy("direct"), hashBy("wrapped", "--group", "k"))
 	equal(t, hashBy("direct") == hashBy("changed"), false)
 
-	mended := testnodes.New(t, 1, cluster.Config{})
-	survivors, err := backupfile.OpenSurvivors([]string{c.Configs[1].Dir}, nil)
+	_, err := testnodes.Admin(c, manage.With(admin.TransferLeader, manage.GroupQuery, "k"), admin.Target{Member: 2})
 	equal(t, err, nil)
-	_, err = survivors.Recover(c.Ctx, "", []string{mended.Configs[0].Dir}, quietly)
-	equal(t, errors.Join(err, survivors.Close()), nil)
+	_, err = testnodes.Admin(c, manage.With(admin.Snapshot, manage.GroupQuery, "k"), admin.Target{Member: 2})
+	equal(t, err, nil)
+	mended := restored(t, backUp(t, c, 2), 1)
 	mended.Options = sound // the chosen member's state holds, whatever the binary would have made
 	mended.Start(1)
 	equal(t, mended.Dial().In("k").Ask("total"), "0")
