@@ -16,7 +16,7 @@ func (h *Host) vetSnapshot(groupID uint64, path string) error {
 	err := checkSnapshotFile(path)
 	if IsDamage(err) {
 		h.config.Log.Error().Err(err).Msg("the snapshot cannot be sent, so a new one is being taken; check the disk")
-		nudge(h.halted, h.engine, groupID)
+		_ = nudge(h.halted, h.engine, groupID)
 		_, _ = h.engine.RequestSnapshot(groupID, dragonboat.SnapshotOption{}, snapshotTimeout) // the next attempt to send asks again
 	}
 	return err

@@ -88,7 +88,7 @@ func (a *actor) end(op *check.Operation, reply []byte, err error) {
 	if err != nil && !isExpected(err) {
 		a.mishap(err)
 	}
-	a.Record(func(h *check.History) { op.Returned, op.Outcome, op.Reply = returned, outcome, r })
+	a.Record(func(*check.History) { op.Returned, op.Outcome, op.Reply = returned, outcome, r })
 }
 
 func isExpected(err error) bool {
