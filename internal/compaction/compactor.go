@@ -188,7 +188,9 @@ func (c *Compactor) snapshot(at Point, keepLast bool) error {
 	if err != nil {
 		compactTo = 0 // a snapshot still keeps restarts short
 	}
-	if failure := c.Group.Snapshot(compactTo, keepLast); failure != nil {
+	if failure := c.Group.Snapshot(compactTo, keepLast); failure != nil && c.Group.Stopped() {
+		return failure // it is being erased, which is no cause for alarm
+	} else if failure != nil {
 		err = fmt.Errorf("the last snapshot failed: %w", failure)
 	} else {
 		c.policy.Taken(at)

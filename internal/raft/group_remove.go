@@ -21,6 +21,9 @@ func (h *Host) StopGroup(g *Group) {
 	_ = h.engine.StopReplica(g.id, g.Stored.replicaID) // one that Raft has removed has stopped by itself
 }
 
+// Stopped reports whether [Host.StopGroup] has ended the replica.
+func (g *Group) Stopped() bool { return g.stopped.Load() }
+
 // Erase removes all that a replica has stored, once its service is out of any callback.
 // The replica has been stopped or was never started, and must never start again.
 func (h *Host) Erase(ctx context.Context, groupID, replicaID uint64) (err error) {
