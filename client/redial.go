@@ -24,7 +24,8 @@ type Redialer struct {
 	end  context.CancelCauseFunc
 }
 
-// NewRedialer opens the first session, as [Dial] does. Later ones are with the same cluster and group.
+// NewRedialer opens the first session, as [Dial] does. Later ones are with the same
+// cluster and group, at these addresses or those of the members that the last session knew.
 func NewRedialer(ctx context.Context, addresses []string, options ...DialOption) (*Redialer, error) {
 	first, err := Dial(ctx, addresses, options...)
 	if err != nil {
@@ -65,7 +66,9 @@ func (r *Redialer) redial(ctx context.Context) (*Client, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(r.life, cancel)()
-	c, err := Dial(ctx, r.addresses, r.options...)
+	// Every member at the given addresses may have been replaced by now.
+	known := func(o *dial.Options) { o.Members = old.finder.Members() }
+	c, err := Dial(ctx, r.addresses, append(slices.Clip(r.options), known)...)
 	if err != nil {
 		return nil, failed(ErrNotSent, cmp.Or(context.Cause(r.life), err))
 	}

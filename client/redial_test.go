@@ -41,3 +41,20 @@ func TestARedialerReplacesAnEndedSessionOnceAndStopsAtClose(t *testing.T) {
 		t.Fatalf("after Close: %v", err)
 	}
 }
+
+func TestARedialerFindsTheClusterAfterTheMembersThatItWasGivenHaveGone(t *testing.T) {
+	t.Parallel()
+	nodes := testnodes.Run(t, 3, cluster.Config{})
+	nodes.AwaitVoters(nodes.IDs()...)
+	r, err := client.NewRedialer(nodes.Ctx, nodes.Addresses[:1])
+	testnodes.Equal(t, err, nil)
+	defer func() { _ = r.Close() }()
+	nodes.Stop(1)
+	for range 3 {
+		session, err := r.Client(nodes.Ctx)
+		testnodes.Equal(t, err, nil)
+		_, err = session.Call(nodes.Ctx, []byte("add 1"))
+		testnodes.Equal(t, err, nil)
+		_ = session.Close() // it has ended in any case
+	}
+}

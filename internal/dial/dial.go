@@ -22,8 +22,10 @@ var errOtherCluster = errors.New("the cluster has been replaced by another")
 type Options struct {
 	ClusterID string
 	// Group is empty for the default one. GroupID, if set, refuses a later group of that name.
-	GroupID        uint64
-	Group          string
+	GroupID uint64
+	Group   string
+	// Members are those that an earlier session last heard of.
+	Members        []string
 	SessionTimeout time.Duration
 	Events         bool
 	// TLSPath is for package access, and TLS what that or the user made of it.
@@ -55,7 +57,7 @@ type Finder struct {
 
 // NewFinder returns a finder that starts from the given addresses.
 func NewFinder(seeds []string, options Options) *Finder {
-	return &Finder{options: options, seeds: seeds, clusterID: options.ClusterID, groupID: options.GroupID}
+	return &Finder{options: options, seeds: seeds, members: options.Members, clusterID: options.ClusterID, groupID: options.GroupID}
 }
 
 // ClusterID is empty until it is given or a member has answered.
@@ -90,6 +92,13 @@ func (f *Finder) Addresses() []string {
 		}
 	}
 	return addresses
+}
+
+// Members returns the cluster's addresses as it last heard of them. They are read-only.
+func (f *Finder) Members() []string {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.members
 }
 
 // SetMembers takes in the cluster's addresses, as a member gave them.
