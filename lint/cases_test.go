@@ -39,8 +39,8 @@ func (s *state) OnTimerEvent(service.Cluster, timers.Timer) {}`},
 const module = "github.com/lockstep/lockstep"
 
 var importable = strings.Fields(`bufio bytes cmp context crypto/ed25519 hash/maphash io container/heap container/list crypto/sha256 encoding/binary encoding/gob
-	encoding/json errors expvar fmt hash/fnv iter log log/slog maps math math/big math/rand/v2 net net/http net/url os reflect
-	runtime slices sort strconv strings sync sync/atomic text/template time unsafe github.com/tidwall/btree ` +
+	encoding/json encoding/json/jsontext errors expvar fmt hash/fnv iter log log/slog maps math math/big math/rand/v2 net net/http net/url os reflect
+	runtime slices sort strconv strings sync sync/atomic text/template time unsafe uuid github.com/tidwall/btree ` +
 	module + "/service " + module + "/snapshot " + module + "/timers")
 
 func source(text string) string {
@@ -59,6 +59,9 @@ func source(text string) string {
 		if regexp.MustCompile(`(^|[^.\w` + "`" + `])` + filepath.Base(strings.TrimSuffix(path, "/v2")) + `\.[A-Z]`).MatchString(code) {
 			head += fmt.Sprintf("import %q\n", path)
 		}
+	}
+	if strings.Contains(code, "jsonv2.") {
+		head += "import jsonv2 \"encoding/json/v2\"\n"
 	}
 	return head + code
 }
@@ -118,7 +121,7 @@ func documented(t *testing.T) (cases []txtar.File) {
 func TestCases(t *testing.T) {
 	t.Parallel()
 	cases := documented(t)
-	for _, name := range []string{"order", "order_mixed", "values", "indirection", "services", "reload"} {
+	for _, name := range []string{"order", "order_mixed", "values", "indirection", "services", "reload", "json_v2"} {
 		cases = slices.Concat(cases, txtar.Parse([]byte(read(t, "testdata/cases/"+name+".txt"))).Files)
 	}
 	files := map[string]string{}

@@ -38,7 +38,7 @@ func TestTheRESTAPI(t *testing.T) {
 		`"serviceId":""`: "serviceId", `"serviceId":"a|b"`: "serviceId", `"tag":"a b"`: "tag", `"protocol":"HTTP://"`: "protocol",
 		`"address":"a/b"`: "address", `"address":"a:80"`: "address", `"port":"80"`: "port", `"port":65536`: "port", `"check":[]`: "check",
 		`"check":{"interval":1}`: "check.interval", `"check":{"interval":1.5}`: "check.interval", `"check":{"id":"x"}`: "check.id",
-		`"check":{"healthPath":"@a/"}`: "check.healthPath", `"check":{"healthPath":"/","interval":1000}`: "address", `"metadata":{"a":1}`: "metadata",
+		`"check":{"healthPath":"@a/"}`: "check.healthPath", `"check":{"healthPath":"/","interval":1000}`: "address", `"metadata":{"a":1}`: "metadata.a",
 		`"check":{"failuresBeforeCritical":-1}`: "check.failuresBeforeCritical", `"metadata":{"a":"` + strings.Repeat("x", 1024) + `"}`: "metadata",
 		`"address":"999.1.1.1"`: "address", `nonsense`: "the body",
 	} {

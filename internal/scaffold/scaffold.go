@@ -22,7 +22,7 @@ import (
 
 const (
 	lockstep  = "github.com/lockstep/lockstep"
-	goVersion = "1.26.0"
+	goVersion = "1.27.0"
 )
 
 //go:embed all:starter

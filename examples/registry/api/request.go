@@ -44,8 +44,7 @@ func decode[T any](r *http.Request, into *T) error {
 	}
 	err = json.Unmarshal(body, into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		field := strings.TrimPrefix(mismatch.Field, "Instance.") // which is embedded
-		return schema.Invalid(field, "has a JSON %.40s where it needs %s", mismatch.Value, jsonKinds[mismatch.Type.Kind()])
+		return schema.Invalid(mismatch.Field, "has a JSON %.40s where it needs %s", mismatch.Value, jsonKinds[mismatch.Type.Kind()])
 	} else if ok {
 		return schema.Invalid("the body", "is a JSON %.40s: send an object", mismatch.Value)
 	}

@@ -78,6 +78,8 @@ var exact = []struct {
 	{Mutate, 0, "slices", words(`Reverse`)},
 	{Mutate, 1, "text/template", words(`Template.Execute Template.ExecuteTemplate`)},
 	{Mutate, 1, "html/template", words(`Template.Execute Template.ExecuteTemplate`)},
+	{Mutate, 0, jsonV2, words(`MarshalWrite MarshalEncode`)},
+	{Decode, 1, jsonV2, words(`Unmarshal UnmarshalRead UnmarshalDecode`)},
 	{Decode, 1, "io", words(`ReadFull ReadAtLeast`)},
 	{Decode, Last, "encoding/binary", words(`Read Decode`)},
 	{Decode, Last, "fmt", words(`Sscan Sscanf Sscanln Fscan Fscanf Fscanln`)},
@@ -97,8 +99,8 @@ var (
 	readers      = words(`FinishedBytes Address EncodeToString EncodedLen`)
 	stateless    = words(`time regexp reflect encoding/base64 encoding/base32 net net/netip context`)
 	printMethods = words(`String Error Format`)
-	saveMethods  = words(`MarshalJSON MarshalText MarshalBinary GobEncode`)
-	loadMethods  = words(`UnmarshalJSON UnmarshalText UnmarshalBinary GobDecode`)
+	saveMethods  = words(`MarshalJSON MarshalJSONTo MarshalText MarshalBinary GobEncode`)
+	loadMethods  = words(`UnmarshalJSON UnmarshalJSONFrom UnmarshalText UnmarshalBinary GobDecode`)
 )
 
 // Exact returns the model of a function that the tables name.
@@ -228,11 +230,4 @@ func IsSessionID(s ir.Symbol) bool { return s.Pkg == Service && s.Base() == "ID"
 func ListsMap(s ir.Symbol) bool {
 	return s.Pkg == "reflect" && words(`Value.MapKeys Value.MapRange Value.Seq Value.Seq2`).has(s.Name) ||
 		s == ir.Symbol{Pkg: "sync", Name: "Map.Range"}
-}
-
-// EncodesMapOrder reports whether s writes the maps in its argument in no fixed order.
-func EncodesMapOrder(s ir.Symbol) bool {
-	return s.Pkg == "encoding/gob" && s.Name == "Encoder.Encode" ||
-		strings.HasSuffix(s.Pkg, "protobuf/proto") && s.Name == "Marshal" ||
-		strings.Contains(s.Pkg, "vmihailenco/msgpack") && s.Name == "Marshal"
 }

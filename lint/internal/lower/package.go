@@ -21,6 +21,8 @@ type lowering struct {
 	queued  map[*ssa.Function]bool
 	queue   []*ssa.Function
 	rounded map[token.Pos]bool // the products that an explicit conversion rounds
+	// behind says how many of its receiver's type parameters come before one of a method's own.
+	behind map[*types.TypeParam]int
 }
 
 // Package lowers the package of pass, leaving out its test files.
@@ -34,7 +36,7 @@ func Package(pass *analysis.Pass) *ir.Package {
 
 	l := &lowering{
 		fset: pass.Fset, out: &ir.Package{Path: pass.Pkg.Path()},
-		queued: map[*ssa.Function]bool{}, rounded: map[token.Pos]bool{},
+		queued: map[*ssa.Function]bool{}, rounded: map[token.Pos]bool{}, behind: map[*types.TypeParam]int{},
 	}
 	l.enqueue(pkg.Func("init"))
 	for _, file := range pass.Files {
@@ -55,6 +57,9 @@ func (l *lowering) declare(n ast.Node, program *ssa.Program, info *types.Info) {
 	case *ast.FuncDecl:
 		if object, ok := info.Defs[n.Name].(*types.Func); ok {
 			l.enqueue(program.FuncValue(object))
+			for own := range object.Signature().TypeParams().TypeParams() {
+				l.behind[own] = object.Signature().RecvTypeParams().Len()
+			}
 		}
 	case *ast.TypeSpec:
 		if object := info.Defs[n.Name]; object != nil {

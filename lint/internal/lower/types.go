@@ -26,7 +26,8 @@ func (l *lowering) typeID(t types.Type) ir.TypeID {
 	out := &ir.Type{ID: ir.TypeID(types.TypeString(t, nil))}
 	switch t := t.(type) {
 	case *types.TypeParam:
-		out.ID, out.Kind, out.Index = ir.TypeID(fmt.Sprintf("#%d", t.Index())), ir.Parameter, t.Index()
+		out.Kind, out.Index = ir.Parameter, l.behind[t]+t.Index()
+		out.ID = ir.TypeID(fmt.Sprintf("#%d", out.Index))
 	case *types.Named:
 		if scope := t.Obj().Parent(); t.Obj().Pkg() != nil && scope != nil && scope != t.Obj().Pkg().Scope() {
 			out.ID += ir.TypeID("@" + l.pos(t.Obj().Pos()).String())

@@ -8,8 +8,6 @@
 package order
 
 import (
-	"slices"
-
 	"github.com/lockstep/lockstep/lint/internal/flow"
 	"github.com/lockstep/lockstep/lint/internal/ir"
 	"github.com/lockstep/lockstep/lint/internal/known"
@@ -79,9 +77,9 @@ func (f *finder) leak(m walkedMap, at *flow.Site, value *flow.Node, how string) 
 
 func (f *finder) checkCall(c *flow.Call) {
 	m := walkedMap{site: c.Site, keyType: f.Program.Type("")}
-	switch {
-	case known.EncodesMapOrder(c.Symbol):
-		if f.holdsMap(c.Args[len(c.Args)-1].Node) {
+	switch encoder, unsorted := known.EncodesMapOrder(c.Symbol); {
+	case unsorted:
+		if f.holdsMap(c.Args[encoder.Value].Node, encoder) && !toldToSort(c, encoder) {
 			f.leak(m, c.Site, c.Inputs, "entries are encoded as they come")
 		}
 	case !known.ListsMap(c.Symbol):
@@ -97,19 +95,4 @@ func (f *finder) checkCall(c *flow.Call) {
 	default:
 		f.leak(m, c.Site, c.Inputs, "entries are taken as they come")
 	}
-}
-
-// holdsMap reports whether an encoder finds a map in an interface value.
-func (f *finder) holdsMap(value *flow.Node) bool {
-	seen := map[*ir.Type]bool{}
-	var visit func(t *ir.Type) bool
-	visit = func(t *ir.Type) bool {
-		if t == nil || seen[t] || t.Methods["GobEncode"] != (ir.Method{}) || t.Methods["MarshalBinary"] != (ir.Method{}) {
-			return false
-		}
-		seen[t] = true
-		return t.Kind == ir.Map || visit(f.Program.Type(t.Elem)) ||
-			slices.ContainsFunc(t.Fields, func(field ir.Field) bool { return field.Encoded && visit(f.Program.Type(field.Type)) })
-	}
-	return slices.ContainsFunc(value.Targets, func(box *flow.Node) bool { return visit(box.Type) })
 }
