@@ -94,8 +94,8 @@ func issueDevCertificates(dir string) (string, error) {
 	member := access.Identity{Role: access.Member, Name: "dev"}
 	_, err := certdir.Issue(dir, []certdir.Request{
 		{Identity: member, Hosts: []string{"localhost", "127.0.0.1"}},
-		{Identity: access.Identity{Role: access.Client, Name: "dev"}},
-		{Identity: access.Identity{Role: access.Admin, Name: "dev"}},
+		{Role: access.Client, Name: "dev"},
+		{Role: access.Admin, Name: "dev"},
 	}, certdir.Options{Lifetime: 365 * 24 * time.Hour})
 	return filepath.Join(dir, certdir.FileName(member)), err
 }

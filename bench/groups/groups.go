@@ -66,7 +66,7 @@ func Run(ctx context.Context, plan Plan) (results report.Results, err error) {
 }
 
 func (p Plan) repeat(ctx context.Context, part Part) (report.Results, error) {
-	t := &trial{plan: p, Recorder: report.Recorder{System: "lockstep", Progress: p.Progress}}
+	t := &trial{plan: p, System: "lockstep", Progress: p.Progress}
 	for run := range p.Runs {
 		ctx, cancel := context.WithTimeout(ctx, patience+40*p.Duration)
 		err := part.measure(t, ctx)

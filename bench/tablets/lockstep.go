@@ -43,7 +43,7 @@ func (t *trial) onTablets(ctx context.Context, count int) (err error) {
 	t.store = tabletStore{db}
 	if _, err := db.CreateTable(ctx, schema.Definition{
 		Name: table, Columns: []schema.Column{{Name: column, Type: schema.KindBytes.String()}},
-		Options: schema.Options{SplitSize: new(int64(math.MaxInt64)), MergeSize: new(int64(0))}, // so that the count stays
+		SplitSize: new(int64(math.MaxInt64)), MergeSize: new(int64(0)), // so that the count stays
 	}); err != nil {
 		return err
 	}

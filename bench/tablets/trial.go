@@ -37,7 +37,7 @@ type trial struct {
 }
 
 func newTrial(plan Plan, system string) *trial {
-	t := &trial{Recorder: report.Recorder{System: system, Progress: plan.Progress}, plan: plan, values: make([][]byte, plan.Keys)}
+	t := &trial{System: system, Progress: plan.Progress, plan: plan, values: make([][]byte, plan.Keys)}
 	for i := range plan.Keys {
 		t.keys = append(t.keys, fmt.Sprintf("%0*d", plan.KeySize, i))
 	}

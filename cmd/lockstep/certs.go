@@ -61,7 +61,7 @@ func (f certsFlags) requests() (requests []certdir.Request, err error) {
 		if bare, _, err := net.SplitHostPort(host); err == nil {
 			host = bare
 		}
-		request := certdir.Request{Identity: access.Identity{Role: access.Member, Name: fmt.Sprint(id)}}
+		request := certdir.Request{Role: access.Member, Name: fmt.Sprint(id)}
 		if slices.ContainsFunc(requests, func(other certdir.Request) bool { return other.Identity == request.Identity }) {
 			return nil, fmt.Errorf("member %d is listed twice: give further hosts with --hosts", id)
 		}
@@ -76,7 +76,7 @@ func (f certsFlags) requests() (requests []certdir.Request, err error) {
 	}
 	named := func(role access.Role, lists []string) {
 		for _, name := range items(lists) {
-			requests = append(requests, certdir.Request{Identity: access.Identity{Role: role, Name: name}})
+			requests = append(requests, certdir.Request{Role: role, Name: name})
 		}
 	}
 	named(access.Admin, f.admins)

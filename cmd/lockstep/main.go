@@ -38,7 +38,7 @@ func newRoot() *cobra.Command {
 		root.Version = info.Main.Version
 	}
 	flags := root.PersistentFlags()
-	t := &tool{output: output{out: os.Stdout, notes: os.Stderr, lastNote: time.Now()}, remote: command.AddRemote(flags)}
+	t := &tool{out: os.Stdout, notes: os.Stderr, lastNote: time.Now(), remote: command.AddRemote(flags)}
 	flags.StringVar(&t.tls, "tls", "", "an admin's certificate `file`, from 'lockstep certs'")
 	flags.BoolVar(&t.json, "json", false, "print the result as JSON")
 

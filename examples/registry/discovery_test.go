@@ -31,7 +31,7 @@ func TestTheGoClientOutlivesItsMemberAndRegistersAgain(t *testing.T) {
 	}
 	await("")
 	registration := discovery.Registration{
-		ServiceID: "orders", Instance: discovery.Instance{Protocol: "http", Address: "a", Port: 80}, Check: discovery.Check{Interval: 900},
+		ServiceID: "orders", Protocol: "http", Address: "a", Port: 80, Check: discovery.Check{Interval: 900},
 	}
 	lease, err := registry.Register(r.ctx, registration)
 	r.check(err)

@@ -97,7 +97,7 @@ func TestLight4jsOwnClientWorksAcrossALeadersDeath(t *testing.T) {
 		t.Helper()
 		_, err := c.Call(r.ctx, schema.Encode(schema.Command{Register: &schema.Registration{
 			ServiceID: serviceID, Tag: "uat", Check: schema.Check{Interval: 14_000},
-			Instance: schema.Instance{Protocol: "https", Address: "127.0.0.2", Port: 8443},
+			Protocol: "https", Address: "127.0.0.2", Port: 8443,
 		}}))
 		r.check(err)
 	}

@@ -95,9 +95,9 @@ func (d *demo) load(ctx context.Context) error {
 		return err
 	}
 	_, err := d.db.CreateTable(ctx, schema.Definition{
-		Name:    demoTable,
-		Columns: []schema.Column{{Name: "email", Type: "text"}, {Name: "plan", Type: "plan"}, {Name: "visits", Type: "int"}},
-		Options: schema.Options{SplitSize: new(int64(demoSplitSize)), MergeSize: new(int64(demoSplitSize / 2))},
+		Name:      demoTable,
+		Columns:   []schema.Column{{Name: "email", Type: "text"}, {Name: "plan", Type: "plan"}, {Name: "visits", Type: "int"}},
+		SplitSize: new(int64(demoSplitSize)), MergeSize: new(int64(demoSplitSize / 2)),
 	})
 	if err != nil {
 		return err

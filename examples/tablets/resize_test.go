@@ -22,7 +22,7 @@ func TestTabletsSplitAndMergeUnderHeavyWrites(t *testing.T) {
 		return t.Failed() || len(tablets) >= 4 && !slices.ContainsFunc(tablets, func(s store.TabletStats) bool { return s.Bytes > splitSize })
 	})
 
-	r.check(r.db.AlterTable(r.ctx, schema.Alteration{Table: "t", Options: schema.Options{SplitSize: new(int64(64 << 20))}}))
+	r.check(r.db.AlterTable(r.ctx, schema.Alteration{Table: "t", SplitSize: new(int64(64 << 20))}))
 	r.eventually("the tablets merge into one", func() bool { return len(r.table("t").AllTablets()) == 1 })
 	r.awaitSweep()
 	l.awaitSteps(100)

@@ -200,7 +200,7 @@ func TestReplSizeIsAlteredLive(t *testing.T) {
 		size    int
 		refused bool
 	}{{schema.AllReplicas, true}, {2, false}, {3, true}, {schema.LiveReplicas, false}, {schema.AllReplicas, true}, {1, false}} {
-		r.check(r.db.AlterTable(r.ctx, schema.Alteration{Table: "t", Options: schema.Options{ReplSize: &c.size}}))
+		r.check(r.db.AlterTable(r.ctx, schema.Alteration{Table: "t", ReplSize: &c.size}))
 		if listed := r.table("t").ReplSize; listed != c.size {
 			t.Fatalf("ReplSize is listed as %d, want %d", listed, c.size)
 		}

@@ -21,7 +21,7 @@ func Default() Outline { return Outline{ID: DefaultID, Name: DefaultName} }
 
 // Outline has members only if the group is pinned.
 func (g *Group) Outline() Outline {
-	o := Outline{ID: g.ID, Name: g.Name, Kind: g.Kind, ServiceVersion: g.ServiceVersion, Placement: Placement{Replicas: g.Replicas}}
+	o := Outline{ID: g.ID, Name: g.Name, Kind: g.Kind, ServiceVersion: g.ServiceVersion, Replicas: g.Replicas}
 	if g.Pinned {
 		o.Members = g.Wanted
 	}

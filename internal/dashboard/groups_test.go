@@ -8,7 +8,6 @@ import (
 
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/internal/admin"
-	"github.com/lockstep/lockstep/internal/admin/manage"
 	"github.com/lockstep/lockstep/internal/testnodes"
 )
 
@@ -44,7 +43,7 @@ func TestThePageShowsGroupsWithTheWorstFirstAndCountsTheirWork(t *testing.T) {
 
 	many := make([]admin.Group, 1000)
 	for i := range many {
-		many[i] = admin.Group{Group: manage.Group{Name: fmt.Sprint("g", i), Voters: []uint64{}, Joining: []uint64{}, Leaving: []uint64{}}, State: admin.OK}
+		many[i] = admin.Group{Name: fmt.Sprint("g", i), Voters: []uint64{}, Joining: []uint64{}, Leaving: []uint64{}, State: admin.OK}
 	}
 	many[999].State, many[999].Reason = admin.Degraded, markup
 	encoded, err := json.Marshal(many)

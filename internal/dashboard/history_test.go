@@ -13,7 +13,7 @@ import (
 
 // at is a member at a position, with so many commits of up to 1 s, up to 2 s, and above.
 func at(position uint64, commits ...uint64) *peers.Status {
-	status, total := &peers.Status{GroupStatus: peers.GroupStatus{Running: true, Position: position}}, uint64(0)
+	status, total := &peers.Status{Running: true, Position: position}, uint64(0)
 	for i, count := range commits {
 		total += count
 		status.Commits = append(status.Commits, peers.Bucket{Seconds: []float64{1, 2, 0}[i], Count: total})

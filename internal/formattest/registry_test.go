@@ -18,8 +18,8 @@ func fillRegistry(_ *testing.T, live *testnodes.Cluster, snapshot func()) {
 	register := func(port int, interval time.Duration, healthPath string) {
 		session.Do(string(schema.Encode(schema.Command{Register: &schema.Registration{
 			ServiceID: "orders", Tag: "blue",
-			Instance: schema.Instance{Protocol: "http", Address: "127.0.0.1", Port: port, Metadata: map[string]string{"zone": "a"}},
-			Check:    schema.Check{Interval: schema.Millis(interval.Milliseconds()), DeregisterAfter: schema.Millis(2 * time.Hour.Milliseconds()), HealthPath: healthPath},
+			Protocol: "http", Address: "127.0.0.1", Port: port, Metadata: map[string]string{"zone": "a"},
+			Check: schema.Check{Interval: schema.Millis(interval.Milliseconds()), DeregisterAfter: schema.Millis(2 * time.Hour.Milliseconds()), HealthPath: healthPath},
 		}})))
 	}
 	register(1, time.Hour, "")

@@ -24,7 +24,7 @@ func fillTablets(t *testing.T, live *testnodes.Cluster, snapshot func()) {
 	must(t, err)
 	_, err = db.CreateTable(ctx, schema.Definition{
 		Name: "users", Columns: []schema.Column{{Name: "age", Type: "int"}, {Name: "team", Type: "colour"}},
-		Options: schema.Options{MergeSize: new(int64(0))},
+		MergeSize: new(int64(0)),
 	})
 	must(t, err)
 	put("ada", 36, "red")

@@ -64,7 +64,7 @@ func checkSource(t *testing.T, source Source, last uint64, size int) {
 // FuzzBackup reads its input as a file, and with a valid checksum after it.
 func FuzzBackup(f *testing.F) {
 	var sound bytes.Buffer
-	other := catalog.Outline{ID: 2, Name: "a", Placement: catalog.Placement{Replicas: 3}}
+	other := catalog.Outline{ID: 2, Name: "a", Replicas: 3}
 	if err := WriteBackup(&sound, "cluster", PartOf(catalog.Default(), threeEntries{}, 4), PartOf(other, threeEntries{}, 4)); err != nil {
 		f.Fatal(err)
 	}

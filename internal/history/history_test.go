@@ -83,7 +83,7 @@ func TestABackupComesBackWholeOrNotAtAll(t *testing.T) {
 }
 
 func groupA(id uint64) catalog.Outline {
-	return catalog.Outline{ID: id, Name: "a", Placement: catalog.Placement{Replicas: 3}}
+	return catalog.Outline{ID: id, Name: "a", Replicas: 3}
 }
 
 func TestAStateFromAfterTheCutIsNotWritten(t *testing.T) {

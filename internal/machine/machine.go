@@ -92,7 +92,7 @@ func New(s service.ClusteredService, log zerolog.Logger) (*Machine, error) {
 		return nil, err
 	}
 	m := &Machine{
-		Controls: Controls{Running: new(uint64)},
+		Running:  new(uint64),
 		service:  hooks,
 		log:      log,
 		now:      time.Unix(0, 0).UTC(),
@@ -100,7 +100,7 @@ func New(s service.ClusteredService, log zerolog.Logger) (*Machine, error) {
 		keys:     keyTable{results: map[keyID]*keyedResult{}},
 		bySecret: map[string]*Session{},
 	}
-	m.cluster = &cluster{view: view{m: m}, random: rand.New(&m.generator), scheduler: scheduler{m: m}}
+	m.cluster = &cluster{m: m, random: rand.New(&m.generator), scheduler: scheduler{m: m}}
 	m.events = events.NewHub(func(id service.SessionID) {
 		if s, ok := m.sessions.Get(id); ok {
 			m.touch(s)

@@ -23,7 +23,7 @@ func addJSON[T any](f *testing.F, value T) {
 func FuzzIdentityFile(f *testing.F) {
 	cluster, dir := sampleCluster(), f.TempDir()
 	addJSON(f, Identity{Format: 1, Member: 1, Incarnation: "a"})
-	addJSON(f, Identity{Format: 1, Member: 1, Incarnation: "a", Cluster: Cluster{Roster: cluster.Roster}})
+	addJSON(f, Identity{Format: 1, Member: 1, Incarnation: "a", Roster: cluster.Roster})
 	addJSON(f, Identity{Format: 1, Member: 1, Incarnation: "a", ClusterID: cluster.Founding.ClusterID(), Replica: 1, Cluster: cluster})
 	f.Fuzz(func(t *testing.T, content []byte) {
 		path := filepath.Join(dir, identityName)

@@ -7,7 +7,6 @@ import (
 	"github.com/lockstep/lockstep/client"
 	"github.com/lockstep/lockstep/cluster"
 	"github.com/lockstep/lockstep/internal/metrics"
-	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/testnodes"
 )
 
@@ -64,7 +63,7 @@ func TestTheHistoryOfAGroupThatMovesInIsNotCountedAsWork(t *testing.T) {
 		joining           bool
 		want              float64
 	}{{1, 0, true, 0}, {1, 5000, true, 0}, {1, 9000, false, 0}, {1, 9010, false, 10}, {2, 3, false, 10}, {2, 8, false, 15}} {
-		now = metrics.Replica{GroupStatus: peers.GroupStatus{Replica: step.replica, Position: step.position}, Joining: step.joining}
+		now = metrics.Replica{Replica: step.replica, Position: step.position, Joining: step.joining}
 		testnodes.Equal(t, parse(t, exposition(set))["callbacks_total"], step.want)
 	}
 }

@@ -35,7 +35,7 @@ func newFake(t *testing.T, patience time.Duration) *fake {
 	server := httptest.NewServer(f)
 	t.Cleanup(server.Close)
 	address := server.Listener.Addr().String()
-	status := &peers.Status{GroupStatus: peers.GroupStatus{Running: true, Leader: 1}}
+	status := &peers.Status{Running: true, Leader: 1}
 	status.Roster = membership.Unfounded(map[uint64]string{1: address})
 	f.Handle(admin.Status.Serve(func(context.Context, rpc.None) (admin.Cluster, error) {
 		if f.down.Load() {

@@ -14,8 +14,8 @@ func FuzzStatus(f *testing.F) {
 	for id := range uint64(5) {
 		founding.Founders = append(founding.Founders, membership.Founder{Member: id + 1, Replica: id + 1, Incarnation: "i"})
 	}
-	self := membership.Candidate{Member: 1, Incarnation: "i", Cluster: membership.Cluster{Founding: founding, Roster: membership.FirstRoster(founding, nil)}}
-	sound := Status{Candidate: self, ClusterID: founding.ClusterID(), GroupStatus: GroupStatus{Running: true, Applied: 7}}
+	self := membership.Candidate{Member: 1, Incarnation: "i", Founding: founding, Roster: membership.FirstRoster(founding, nil)}
+	sound := Status{Candidate: self, ClusterID: founding.ClusterID(), Running: true, Applied: 7}
 	sound.Member = 2
 	encoded, err := json.Marshal(sound)
 	if err != nil {

@@ -31,11 +31,11 @@ func TestOnlyWhatCanDrainByItselfHoldsTheTransportBack(t *testing.T) {
 	}
 	b.saving(&pb.Update{EntriesToSave: halfBacklogs(1, 6)})
 	expect(true, "with nothing committed")
-	b.saving(&pb.Update{EntriesToSave: halfBacklogs(2, 3), State: pb.State{Commit: 4}})
+	b.saving(&pb.Update{EntriesToSave: halfBacklogs(2, 3), Commit: 4})
 	expect(false, "with four committed")
 	b.applied(2)
 	expect(true, "with two of them applied")
-	b.saving(&pb.Update{EntriesToSave: halfBacklogs(5, 3), State: pb.State{Commit: 7}})
+	b.saving(&pb.Update{EntriesToSave: halfBacklogs(5, 3), Commit: 7})
 	expect(false, "with three more")
 	b.saving(&pb.Update{Snapshot: pb.Snapshot{Index: 9}})
 	expect(true, "after a snapshot")

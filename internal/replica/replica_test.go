@@ -8,7 +8,6 @@ import (
 	"github.com/lockstep/lockstep/codec/wire"
 	"github.com/lockstep/lockstep/codec/wire/fb"
 	"github.com/lockstep/lockstep/internal/machine"
-	"github.com/lockstep/lockstep/internal/rebuild"
 	"github.com/lockstep/lockstep/internal/replica"
 	"github.com/lockstep/lockstep/internal/signal"
 	"github.com/lockstep/lockstep/internal/testservice"
@@ -16,7 +15,7 @@ import (
 
 // A superseded connection may begin to watch after the one that replaced it.
 func TestAWatcherOutlivesAnotherOfItsSession(t *testing.T) {
-	r, err := replica.New(replica.Config{Config: rebuild.Config{NewService: testservice.New, Log: zerolog.Nop()}, Fail: func(err error) { t.Error(err) }})
+	r, err := replica.New(replica.Config{NewService: testservice.New, Log: zerolog.Nop(), Fail: func(err error) { t.Error(err) }})
 	if err != nil {
 		t.Fatal(err)
 	}

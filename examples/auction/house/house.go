@@ -38,12 +38,10 @@ type state struct {
 // New returns an empty house, which OnStart or OnLoadSnapshot fills.
 func New() service.ClusteredService {
 	return &house{
-		state: state{
-			participants: new(btree.Map[int64, schema.ParticipantT]),
-			auctions:     new(btree.Map[int64, schema.AuctionT]),
-			accounts:     new(btree.Map[int64, schema.AccountT]),
-		},
-		builder: flatbuffers.NewBuilder(0),
+		participants: new(btree.Map[int64, schema.ParticipantT]),
+		auctions:     new(btree.Map[int64, schema.AuctionT]),
+		accounts:     new(btree.Map[int64, schema.AccountT]),
+		builder:      flatbuffers.NewBuilder(0),
 	}
 }
 

@@ -33,7 +33,7 @@ func TestAStallPutsOffAnExpiry(t *testing.T) {
 		cluster := servicetest.New(t, func() service.ClusteredService {
 			return &stalling{New().(*catalog), deadline, c.late.Duration()}
 		}, servicetest.Reruns(1))
-		r := &schema.Registration{ServiceID: "a", Instance: schema.Instance{Protocol: "http", Address: "h", Port: 80}, Check: schema.Check{Interval: c.ttl}}
+		r := &schema.Registration{ServiceID: "a", Protocol: "http", Address: "h", Port: 80, Check: schema.Check{Interval: c.ttl}}
 		if _, err := cluster.Open().Call(schema.Encode(schema.Command{Register: r})); err != nil {
 			t.Fatal(err)
 		}

@@ -28,7 +28,7 @@ func newFixture(t *testing.T, options ...servicetest.Option) *fixture {
 }
 
 func orders(address string, check schema.Check) *schema.Registration {
-	return &schema.Registration{ServiceID: "orders", Instance: schema.Instance{Protocol: "https", Address: address, Port: 443}, Check: check}
+	return &schema.Registration{ServiceID: "orders", Protocol: "https", Address: address, Port: 443, Check: check}
 }
 
 func decoded[T any](t *testing.T, data []byte, err error) (value T) {

@@ -16,7 +16,7 @@ func Example() {
 	}
 	lease, err := registry.Register(ctx, discovery.Registration{
 		ServiceID: "orders",
-		Instance:  discovery.Instance{Protocol: "http", Address: "127.0.0.1", Port: 8080},
+		Protocol:  "http", Address: "127.0.0.1", Port: 8080,
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -18,7 +18,7 @@ func TestAProbeChecksCertificatesUnlessToldNotToAndWaitsForItsTurn(t *testing.T)
 	g := newGetter(Networks{netip.MustParsePrefix("127.0.0.1/32")}, 1)
 	r := &schema.Registration{
 		ServiceID: "orders", Check: schema.Check{HealthPath: "/"},
-		Instance: schema.Instance{Protocol: "https", Address: "127.0.0.1", Port: server.Listener.Addr().(*net.TCPAddr).Port},
+		Protocol: "https", Address: "127.0.0.1", Port: server.Listener.Addr().(*net.TCPAddr).Port,
 	}
 	if err := g.get(t.Context(), r); err == nil || err.Error() != "its certificate is not trusted" {
 		t.Errorf("with verification: %v", err)

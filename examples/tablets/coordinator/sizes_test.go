@@ -25,7 +25,7 @@ func TestPlansFollowSizesThatCanBeTrusted(t *testing.T) {
 		"a single row cannot split":        {[]int64{200}, func(_ *schema.Table, s sizes) { s[0] = protocol.Stats{Bytes: 200} }, "[] []"},
 		"a moving tablet is left alone":    {[]int64{200, 0, 0}, func(t *schema.Table, _ sizes) { t.Moves = []schema.Move{{Source: 0, Target: 1}} }, "[] []"},
 	} {
-		table, stats := &schema.Table{State: schema.Ready, Settings: schema.Settings{SplitSize: 100, MergeSize: 50}}, sizes{}
+		table, stats := &schema.Table{State: schema.Ready, SplitSize: 100, MergeSize: 50}, sizes{}
 		for i, bytes := range c.bytes {
 			tablet := schema.Tablet{ID: schema.TabletID(i)}
 			if i > 0 {

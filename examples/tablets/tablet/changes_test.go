@@ -9,7 +9,7 @@ import (
 )
 
 func TestAStalledMoveStopsWritesToItsRangeAtTheLimit(t *testing.T) {
-	source := &tablet{header: header{Export: exporting{Stage: offered, Range: schema.Range{Start: "m"}}}}
+	source := &tablet{Export: exporting{Stage: offered, Range: schema.Range{Start: "m"}}}
 	for number := range uint64(maxChanges - 1) {
 		source.changes.keys.Load(number+1, "")
 	}

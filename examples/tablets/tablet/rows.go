@@ -120,7 +120,7 @@ func (t *tablet) page(within schema.Range, limit int) (page protocol.Page) {
 			page.Next = key
 			return false
 		}
-		page.Entries = append(page.Entries, protocol.Entry{Key: key, Slot: protocol.Slot{Present: true, Row: row}})
+		page.Entries = append(page.Entries, protocol.Entry{Key: key, Present: true, Row: row})
 		size += len(key) + len(row)
 		return true
 	})

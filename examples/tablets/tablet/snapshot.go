@@ -35,7 +35,7 @@ func (t *tablet) Freeze() func(*snapshot.Writer) error {
 			return write(record)
 		})
 		rows.Scan(func(key, row string) bool {
-			record = protocol.Entry{Key: key, Slot: protocol.Slot{Present: true, Row: row}}.Append(append(record[:0], rowRecord))
+			record = protocol.Entry{Key: key, Present: true, Row: row}.Append(append(record[:0], rowRecord))
 			return write(record)
 		})
 		return err

@@ -54,15 +54,15 @@ func (l *ledger) OnSessionMessage(c service.Cluster, s service.Session, msg []by
 }
 
 func (l *ledger) OnTimerEvent(c service.Cluster, t timers.Timer) {
-	l.publish(c, Record{Request: Request{Op: Fired, Timer: t.ID}, Deadline: t.Deadline.UnixNano()})
+	l.publish(c, Record{Op: Fired, Timer: t.ID, Deadline: t.Deadline.UnixNano()})
 }
 
 func (l *ledger) OnNewLeader(c service.Cluster, term uint64) {
-	l.publish(c, Record{Request: Request{Op: NewLeader}, Result: term})
+	l.publish(c, Record{Op: NewLeader, Result: term})
 }
 
 func (l *ledger) OnSessionClose(c service.Cluster, s service.Session, reason service.CloseReason) {
-	l.publish(c, Record{Request: Request{Op: Closed}, Result: s.ID(), Reason: string(reason)})
+	l.publish(c, Record{Op: Closed, Result: s.ID(), Reason: string(reason)})
 }
 
 func (l *ledger) OnQuery(v service.View, _ service.Caller, q []byte) ([]byte, error) {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/internal/conn"
-	"github.com/lockstep/lockstep/internal/membership"
 	"github.com/lockstep/lockstep/internal/peers"
 	"github.com/lockstep/lockstep/internal/rpc"
 )
@@ -32,7 +31,7 @@ func TestARuleHoldsOnlyTheLinksThatItNames(t *testing.T) {
 		}
 		polling, cancelPoll := context.WithTimeout(t.Context(), timeout)
 		defer cancelPoll()
-		_, pollErr := peers.Exchange.Call(polling, rpc.NewClient(nil), address, peers.Question{Candidate: membership.Candidate{Member: from}})
+		_, pollErr := peers.Exchange.Call(polling, rpc.NewClient(nil), address, peers.Question{Member: from})
 		dialling, cancelDial := context.WithTimeout(t.Context(), timeout)
 		defer cancelDial()
 		_, _, dialErr := conn.Dial(dialling, address, nil, conn.Request{Endpoint: conn.RaftMessages, From: from})

@@ -64,7 +64,7 @@ func (a *actor) prepareTable(ctx context.Context) error {
 	replSizes := []int{1, 1, 1, schema.LiveReplicas, schema.AllReplicas}
 	_, err := a.db.CreateTable(ctx, schema.Definition{
 		Name: Table, Columns: []schema.Column{{Name: valueColumn, Type: "int"}, {Name: padColumn, Type: "text"}},
-		Options: schema.Options{ReplSize: &replSizes[a.Rand.IntN(len(replSizes))], SplitSize: new(int64(SplitSize)), MergeSize: new(int64(MergeSize))},
+		ReplSize: &replSizes[a.Rand.IntN(len(replSizes))], SplitSize: new(int64(SplitSize)), MergeSize: new(int64(MergeSize)),
 	})
 	for slot := 0; slot < slots && err == nil; slot++ {
 		if a.put(ctx, keyOf(slot, anchor)); slot < slots/2 {

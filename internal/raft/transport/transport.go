@@ -103,7 +103,7 @@ func (*Transport) Close() error { return nil }
 
 // GetConnection implements [raftio.ITransport].
 func (t *Transport) GetConnection(ctx context.Context, target string) (raftio.IConnection, error) {
-	return &messageSender{sender: sender{transport: t, ctx: ctx, target: target, endpoint: conn.RaftMessages}}, nil
+	return &messageSender{transport: t, ctx: ctx, target: target, endpoint: conn.RaftMessages}, nil
 }
 
 // GetSnapshotConnection implements [raftio.ITransport].

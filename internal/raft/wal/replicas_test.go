@@ -12,7 +12,7 @@ func TestLateCallsDoNotBringBackARemovedReplica(t *testing.T) {
 	r := newRun(t, 1)
 	group, id := quietID.ShardID, quietID.ReplicaID
 	for commit := range uint64(2) { // the second is left unsaved
-		r.must(r.store.SaveRaftState([]pb.Update{{ShardID: group, ReplicaID: id, State: pb.State{Term: 1, Commit: commit}}}, 1))
+		r.must(r.store.SaveRaftState([]pb.Update{{ShardID: group, ReplicaID: id, Term: 1, Commit: commit}}, 1))
 	}
 	r.must(r.store.RemoveNodeData(group, id))
 	r.must(r.store.RemoveEntriesTo(group, id, 1))

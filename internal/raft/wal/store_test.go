@@ -16,7 +16,7 @@ func TestOneSyncServesAllGroupsAndNoneACommitIndex(t *testing.T) {
 	updates := make([]pb.Update, 5)
 	save := func(index, commit uint64) (syncs int) {
 		for i := range updates {
-			updates[i] = pb.Update{ShardID: uint64(i), State: pb.State{Term: 1, Commit: commit}}
+			updates[i] = pb.Update{ShardID: uint64(i), Term: 1, Commit: commit}
 			if index > 0 {
 				updates[i].EntriesToSave = []pb.Entry{{Index: index, Term: 1}}
 			}

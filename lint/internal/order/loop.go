@@ -165,7 +165,7 @@ func (l *loop) collectAssignments(variable, phi *flow.Site, seen map[*flow.Site]
 			seen[value] = true
 			l.collectAssignments(variable, value, seen)
 		default:
-			l.updates = append(l.updates, update{Write: flow.Write{Site: variable, To: variable.Node, Value: value}, block: pred})
+			l.updates = append(l.updates, update{Site: variable, To: variable.Node, Value: value, block: pred})
 		}
 	}
 }

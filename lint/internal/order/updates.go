@@ -166,7 +166,7 @@ func (l *loop) picked(value *flow.Site, running *flow.Set) *update {
 	for _, callee := range value.Callees {
 		for _, s := range callee.Sites {
 			if s.Op == ir.Return && len(s.Args) == 1 && l.varies(s.Arg(0)) && !running.HasAny(flow.Parts(s.Arg(0).Node).Nodes) {
-				return &update{Write: flow.Write{Site: s, Value: s.Arg(0)}, block: s.Block}
+				return &update{Site: s, Value: s.Arg(0), block: s.Block}
 			}
 		}
 	}
