@@ -112,7 +112,7 @@ func (n *Node) fetchPart(ctx context.Context, id uint64, request cut.CopyRequest
 
 // backupRoutes adds this member's side of the backups that others coordinate.
 func (n *Node) backupRoutes(members *http.ServeMux) {
-	members.Handle(served(n, cutStep, func(subject, cut.Request) uint64 { return n.config.ID },
+	members.Handle(n.served(cutStep, func(subject, cut.Request) uint64 { return n.config.ID },
 		func(ctx context.Context, _ subject, request cut.Request) (cut.Answer, error) {
 			return n.takeCutStep(ctx, n.member.Load(), request)
 		}))

@@ -48,7 +48,7 @@ func TestClientsAdmittedAndRefusedDuringASnapshotLeaveTheReplicasEqual(t *testin
 	})
 
 	testnodes.Equal(t, c.Do("sessions"), "[1 2]")
-	states, err := testnodes.Admin(nodes, admin.Verify, struct{}{})
+	states, err := nodes.Admin(admin.Verify, struct{}{})
 	testnodes.Equal(t, err, nil)
 	testnodes.Equal(t, len(states), 3)
 	for _, state := range states {

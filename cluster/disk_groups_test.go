@@ -78,7 +78,7 @@ func TestOneFullDiskRefusesOnlyTheGroupThatNeedsItAndOutlastsChangesOfGroups(t *
 func TestAChangeOfGroupsJustAsADiskFillsStopsNoMember(t *testing.T) {
 	t.Parallel()
 	nodes, disks := onSmallDisks(t, 3, 1, 1<<20)
-	_, err := testnodes.Admin(nodes, admin.TransferLeader, admin.Target{Member: 2})
+	_, err := nodes.Admin(admin.TransferLeader, admin.Target{Member: 2})
 	testnodes.Equal(t, err, nil)
 	main := newTally(t, nodes)
 	main.inNewGroup("dropped", 2)
@@ -98,7 +98,7 @@ func TestFullDisksOfVotersThatAreLeavingStillRefuseMessages(t *testing.T) {
 	nodes, disks := onSmallDisks(t, 5, 2, 1<<20)
 	main := newTally(t, nodes)
 	a := main.inNewGroup("a", 1, 2, 3)
-	_, err := testnodes.Admin(nodes, manage.With(admin.TransferLeader, manage.GroupQuery, "a"), admin.Target{Member: 3})
+	_, err := nodes.Admin(manage.With(admin.TransferLeader, manage.GroupQuery, "a"), admin.Target{Member: 3})
 	testnodes.Equal(t, err, nil)
 	a.add(1, 0)
 	for id, disk := range disks {

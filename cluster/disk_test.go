@@ -83,7 +83,7 @@ func TestOneFullDiskStopsNothingAndItsMemberCatchesUp(t *testing.T) {
 			t.Parallel()
 			const id = 1
 			nodes, disks := onSmallDisks(t, 3, 1, 1<<20)
-			_, err := testnodes.Admin(nodes, admin.TransferLeader, admin.Target{Member: c.leader})
+			_, err := nodes.Admin(admin.TransferLeader, admin.Target{Member: c.leader})
 			testnodes.Equal(t, err, nil)
 			a := newTally(t, nodes)
 			disks[id].Fill(c.room)
@@ -125,7 +125,7 @@ func TestAVoterWhoseStatusIsLateStillMakesAMajorityWithRoom(t *testing.T) {
 	nodes.Addresses[2], nodes.Configs[2].Listen = front.Listener.Addr().String(), hidden
 	nodes.Start(nodes.IDs()...)
 	nodes.AwaitVoters(nodes.IDs()...)
-	_, err := testnodes.Admin(nodes, admin.TransferLeader, admin.Target{Member: 2})
+	_, err := nodes.Admin(admin.TransferLeader, admin.Target{Member: 2})
 	testnodes.Equal(t, err, nil)
 
 	silent.Store(true)
@@ -208,7 +208,7 @@ func TestASnapshotThatDoesNotFitFailsAndStopsNothing(t *testing.T) {
 			// If the log has just made itself a file, the member sees the lack of room and does not try.
 			nodes.Eventually("a snapshot is tried and does not fit", func() bool {
 				disks[1].Fill(6<<20 + 512<<10)
-				_, err := testnodes.Admin(nodes, admin.Snapshot, admin.Target{Member: 1})
+				_, err := nodes.Admin(admin.Snapshot, admin.Target{Member: 1})
 				if err == nil {
 					t.Fatal("the snapshot fits")
 				}
@@ -217,7 +217,7 @@ func TestASnapshotThatDoesNotFitFailsAndStopsNothing(t *testing.T) {
 			})
 			nodes.Eventually("the member sees the room", func() bool { return nodes.Status(1).Disk.Free > 16<<20 })
 			nodes.Eventually("a snapshot works, with no new message", func() bool {
-				_, err := testnodes.Admin(nodes, admin.Snapshot, admin.Target{Member: 1})
+				_, err := nodes.Admin(admin.Snapshot, admin.Target{Member: 1})
 				return err == nil
 			})
 			a.awaitRecovery()
@@ -236,10 +236,10 @@ func TestASnapshotWhoseFileCannotBeMadeReleasesTheService(t *testing.T) {
 		name := fmt.Sprintf("snapshot-%016X", applied+ahead)
 		testnodes.Equal(t, os.MkdirAll(filepath.Join(dir, name+"-1.generating", name+".gbsnap"), 0o700), nil)
 	}
-	if _, err := testnodes.Admin(nodes, admin.Snapshot, admin.Target{Member: 1}); !strings.Contains(fmt.Sprint(err), "is a directory") {
+	if _, err := nodes.Admin(admin.Snapshot, admin.Target{Member: 1}); !strings.Contains(fmt.Sprint(err), "is a directory") {
 		t.Fatal(err)
 	}
 	a.add(10, 0)
-	_, err := testnodes.Admin(nodes, admin.Snapshot, admin.Target{Member: 1})
+	_, err := nodes.Admin(admin.Snapshot, admin.Target{Member: 1})
 	testnodes.Equal(t, err, nil)
 }

@@ -79,8 +79,8 @@ func ofCluster[In, Out any](method rpc.Method[In, Out], m *member) rpc.Method[In
 }
 
 // atLeader serves a method here if this member leads the group, and otherwise passes it to the one that does.
-func atLeader[In, Out any](n *Node, method rpc.Method[In, Out], serve func(context.Context, *group, In) (Out, error)) (string, http.Handler) {
-	return served(n, method, func(s subject, _ In) uint64 { return s.leader }, func(ctx context.Context, s subject, in In) (out Out, err error) {
+func (n *Node) atLeader[In, Out any](method rpc.Method[In, Out], serve func(context.Context, *group, In) (Out, error)) (string, http.Handler) {
+	return n.served(method, func(s subject, _ In) uint64 { return s.leader }, func(ctx context.Context, s subject, in In) (out Out, err error) {
 		if err = ingress.ErrNotLeading; s.here != nil && s.here.ingress.Leading() {
 			out, err = serve(ctx, s.here, in)
 		}
@@ -92,8 +92,8 @@ func atLeader[In, Out any](n *Node, method rpc.Method[In, Out], serve func(conte
 }
 
 // forCluster is atLeader for a method that concerns no one group, which the default group's leader serves.
-func forCluster[In, Out any](n *Node, method rpc.Method[In, Out], serve func(context.Context, *group, In) (Out, error)) (string, http.Handler) {
-	return atLeader(n, method, func(ctx context.Context, g *group, in In) (out Out, err error) {
+func (n *Node) forCluster[In, Out any](method rpc.Method[In, Out], serve func(context.Context, *group, In) (Out, error)) (string, http.Handler) {
+	return n.atLeader(method, func(ctx context.Context, g *group, in In) (out Out, err error) {
 		if !g.isDefault() {
 			return out, errors.New("this is for the whole cluster: name no group")
 		}
@@ -102,8 +102,8 @@ func forCluster[In, Out any](n *Node, method rpc.Method[In, Out], serve func(con
 }
 
 // atTarget serves a method at the member that it names, or here if it names none.
-func atTarget[Out any](n *Node, method rpc.Method[admin.Target, Out], serve func(*group) (Out, error)) (string, http.Handler) {
-	return served(n, method, func(_ subject, target admin.Target) uint64 {
+func (n *Node) atTarget[Out any](method rpc.Method[admin.Target, Out], serve func(*group) (Out, error)) (string, http.Handler) {
+	return n.served(method, func(_ subject, target admin.Target) uint64 {
 		if target.Member == 0 {
 			return n.config.ID
 		}
@@ -116,7 +116,7 @@ func atTarget[Out any](n *Node, method rpc.Method[admin.Target, Out], serve func
 	})
 }
 
-func served[In, Out any](n *Node, method rpc.Method[In, Out], where func(subject, In) uint64, serve func(context.Context, subject, In) (Out, error)) (string, http.Handler) {
+func (n *Node) served[In, Out any](method rpc.Method[In, Out], where func(subject, In) uint64, serve func(context.Context, subject, In) (Out, error)) (string, http.Handler) {
 	return method.Pattern(), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		in, err := method.Decode(w, r)
 		s, notFound := n.subjectOf(r)

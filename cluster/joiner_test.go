@@ -26,7 +26,7 @@ func TestAJoinerRestartedAroundItsPromotionEndsAVoter(t *testing.T) {
 	restart()
 	testnodes.Equal(t, nodes.Listed(joiner).Voter, false)
 
-	_, err := testnodes.Admin(nodes, admin.ChangeMembers, manage.Change{Action: manage.Add, Member: uint64(joiner), Address: nodes.Addresses[joiner-1]})
+	_, err := nodes.Admin(admin.ChangeMembers, manage.Change{Action: manage.Add, Member: uint64(joiner), Address: nodes.Addresses[joiner-1]})
 	testnodes.Equal(t, err, nil)
 	restart() // the promotion is under way
 	nodes.AwaitVoters(joiner)

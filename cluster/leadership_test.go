@@ -192,7 +192,7 @@ func TestAMemberThatRaftHasRemovedAsksToBeRestartedIfTheOthersHaveNoLeader(t *te
 	defer func() { _ = leaver.Close() }()
 	nodes.AwaitVoters(nodes.IDs()...)
 	nodes.Eventually("the leader has removed itself", func() bool {
-		_, _ = testnodes.Admin(nodes, admin.TransferLeader, admin.Target{Member: 1}) // the next try tells
+		_, _ = nodes.Admin(admin.TransferLeader, admin.Target{Member: 1}) // the next try tells
 		return leaver.RemoveOwnReplica(nodes.Ctx)
 	})
 	nodes.Stop(2, 3)

@@ -15,9 +15,9 @@ import (
 func (n *Node) routes() http.Handler {
 	members := http.NewServeMux()
 	members.Handle(peers.Exchange.Serve(n.serveExchange))
-	members.Handle(served(n, shareCatalog, func(subject, *catalog.Catalog) uint64 { return n.config.ID }, n.serveCatalog))
+	members.Handle(n.served(shareCatalog, func(subject, *catalog.Catalog) uint64 { return n.config.ID }, n.serveCatalog))
 	members.Handle(catchUp.Serve(n.serveCatchUp))
-	members.Handle(forCluster(n, recordFact, n.record))
+	members.Handle(n.forCluster(recordFact, n.record))
 	members.HandleFunc("POST "+statePath, n.serveState)
 	n.backupRoutes(members)
 	status := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { rpc.Reply(w, n.status()) })

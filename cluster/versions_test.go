@@ -37,7 +37,7 @@ func TestMixedVersionsRunFromAFirstAboveOneAndAnUnsupportedOneIsNamed(t *testing
 		a.awaitRecovery()
 		testnodes.Equal(t, nodes.Status(int(id+1)).Version, 5)
 	}
-	if _, err := testnodes.Admin(nodes, admin.Upgrade, admin.Version{Version: 6}); !strings.Contains(fmt.Sprint(err), "member 3 supports service versions only up to 5") {
+	if _, err := nodes.Admin(admin.Upgrade, admin.Version{Version: 6}); !strings.Contains(fmt.Sprint(err), "member 3 supports service versions only up to 5") {
 		t.Fatal(err)
 	}
 
@@ -45,7 +45,7 @@ func TestMixedVersionsRunFromAFirstAboveOneAndAnUnsupportedOneIsNamed(t *testing
 	install(5, 6)
 	nodes.Start(3)
 	a.awaitRecovery()
-	upgraded, err := testnodes.Admin(nodes, admin.Upgrade, admin.Version{})
+	upgraded, err := nodes.Admin(admin.Upgrade, admin.Version{})
 	testnodes.Equal(t, err, nil)
 	testnodes.Equal(t, upgraded, admin.Upgraded{From: 5, To: 6})
 	a.awaitRecovery()

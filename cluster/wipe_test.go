@@ -30,7 +30,7 @@ func compacted(t *testing.T) (*testnodes.Cluster, *tally) {
 func lead(t *testing.T, nodes *testnodes.Cluster, id uint64) {
 	t.Helper()
 	nodes.AwaitVoters(int(id))
-	_, err := testnodes.Admin(nodes, admin.TransferLeader, admin.Target{Member: id})
+	_, err := nodes.Admin(admin.TransferLeader, admin.Target{Member: id})
 	testnodes.Equal(t, err, nil)
 }
 

@@ -27,7 +27,7 @@ func BenchmarkRead(b *testing.B) {
 	msg := build((&sample.CommandT{Id: 1, Action: bidAction()}).Pack)
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := codec.Read(commands, msg, sample.GetRootAsCommand); err != nil {
+		if _, err := commands.Read(msg, sample.GetRootAsCommand); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -13,7 +13,7 @@
 //
 //	var commands = codec.MustVerifier(schema, "auction.Command")
 //
-//	cmd, err := codec.Read(commands, msg, GetRootAsCommand)
+//	cmd, err := commands.Read(msg, GetRootAsCommand)
 //
 // The verdict and the error's text depend only on the schema and the message,
 // so a service may verify in a callback and reply with the error.

@@ -19,7 +19,7 @@ func Example() {
 	cutShort := whole[:len(whole)-2]
 
 	for _, msg := range [][]byte{whole, cutShort} {
-		bid, err := codec.Read(bids, msg, sample.GetRootAsBid)
+		bid, err := bids.Read(msg, sample.GetRootAsBid)
 		if err != nil {
 			fmt.Println(err)
 			continue

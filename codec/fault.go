@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// ErrMalformed is wrapped by every error from [Verifier.Verify] and [Read].
+// ErrMalformed is wrapped by every error from [Verifier.Verify] and [Verifier.Read].
 var ErrMalformed = errors.New("malformed message")
 
 // A fault is what is wrong with a message, and where. Services reply with its

@@ -76,7 +76,7 @@ func richValue() *sample.RichT {
 // the verifier missed something.
 func readAll(t testing.TB, buf []byte) (accepted bool) {
 	t.Helper()
-	rich, err := codec.Read(riches, buf, sample.GetRootAsRich)
+	rich, err := riches.Read(buf, sample.GetRootAsRich)
 	if err != nil {
 		if !errors.Is(err, codec.ErrMalformed) {
 			t.Fatalf("%v does not wrap ErrMalformed", err)

@@ -26,7 +26,7 @@ func TestUnionNeedsBothTypeAndValueOrNeither(t *testing.T) {
 		{"only an unknown type", unknownAction, nil, "action: union has a type but no value"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			cmd, err := codec.Read(commands, build(func(b *flatbuffers.Builder) offset {
+			cmd, err := commands.Read(build(func(b *flatbuffers.Builder) offset {
 				value := c.value.Pack(b)
 				sample.CommandStart(b)
 				sample.CommandAddActionType(b, c.typ)

@@ -50,7 +50,7 @@ func (v *Verifier) Verify(buf []byte) error {
 
 // Read verifies buf and returns its root table, which aliases buf. root must be
 // the generated GetRootAs function of the table that v was made for.
-func Read[T any](v *Verifier, buf []byte, root func([]byte, flatbuffers.UOffsetT) *T) (*T, error) {
+func (v *Verifier) Read[T any](buf []byte, root func([]byte, flatbuffers.UOffsetT) *T) (*T, error) {
 	if err := v.Verify(buf); err != nil {
 		return nil, err
 	}

@@ -9,7 +9,6 @@ import (
 
 	flatbuffers "github.com/google/flatbuffers/go"
 
-	"github.com/lockstep/lockstep/codec"
 	"github.com/lockstep/lockstep/codec/internal/sample"
 )
 
@@ -17,7 +16,7 @@ func TestReadReturnsWhatWasPackedAtAnyAlignment(t *testing.T) {
 	msg := buildRich(richValue().Pack)
 	want := sample.GetRootAsRich(msg, 0).UnPack()
 	for shift := range 8 {
-		got, err := codec.Read(riches, append(make([]byte, shift), msg...)[shift:], sample.GetRootAsRich)
+		got, err := riches.Read(append(make([]byte, shift), msg...)[shift:], sample.GetRootAsRich)
 		wantVerdict(t, err, "")
 		if !reflect.DeepEqual(got.UnPack(), want) {
 			t.Errorf("shifted by %d, the value differs", shift)
@@ -28,7 +27,7 @@ func TestReadReturnsWhatWasPackedAtAnyAlignment(t *testing.T) {
 func TestReadHidesTheBytesAfterTheMessage(t *testing.T) {
 	msg := build((&sample.BidT{Bidder: "ada"}).Pack)
 	batch := bytes.Repeat(msg, 2)
-	bid, err := codec.Read(bids, batch[:len(msg)], sample.GetRootAsBid)
+	bid, err := bids.Read(batch[:len(msg)], sample.GetRootAsBid)
 	wantVerdict(t, err, "")
 	if got := cap(bid.Table().Bytes); got != len(msg) {
 		t.Errorf("capacity is %d, want %d", got, len(msg))

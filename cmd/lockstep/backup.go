@@ -32,7 +32,7 @@ func (t *tool) backupCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return result(&t.output, saved, func() {
+		return t.result(saved, func() {
 			t.say("Saved cluster %s to %s: %s, up to log entry %d.", saved.ClusterID, path, size(saved.Size), saved.Last)
 			t.sayGroupsIn(saved)
 		})
@@ -50,7 +50,7 @@ func (t *tool) restoreCommand() *cobra.Command {
 			if done(); err != nil {
 				return err
 			}
-			return result(&t.output, restored, func() {
+			return t.result(restored, func() {
 				t.say("Restored cluster %s, from the backup made at %s, into %s.", restored.ClusterID, restored.Taken.Format(time.RFC3339), strings.Join(args[1:], ", "))
 				t.sayGroupsIn(restored)
 				t.sayHowToStart()

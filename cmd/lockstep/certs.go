@@ -43,7 +43,7 @@ func (t *tool) certsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return result(&t.output, files, func() { t.printCertificates(files) })
+		return t.result(files, func() { t.printCertificates(files) })
 	}
 	return cmd
 }

@@ -28,15 +28,15 @@ func (t *tool) positionCommand(cmd *cobra.Command, method rpc.Method[rpc.None, a
 		if names, err := t.scope(ctx, c); err != nil {
 			return err
 		} else if names != nil {
-			return conclude(t, doing, operator.CallGroups(ctx, c, method, rpc.None{}, names), func(passed []operator.Outcome[admin.Position]) {
+			return t.conclude(doing, c.CallGroups(ctx, method, rpc.None{}, names), func(passed []operator.Outcome[admin.Position]) {
 				t.say(ofMany, groups(len(passed)))
 			})
 		}
-		at, err := operator.Call(ctx, c, method, rpc.None{})
+		at, err := c.Call(ctx, method, rpc.None{})
 		if err != nil {
 			return err
 		}
-		return result(&t.output, at, func() { t.tell(ofOne, at.Position) })
+		return t.result(at, func() { t.tell(ofOne, at.Position) })
 	})
 }
 
@@ -48,11 +48,11 @@ func (t *tool) transferCommand() *cobra.Command {
 	}
 	t.addGroupFlag(cmd, oneGroup)
 	return t.online(cmd, quick, func(ctx context.Context, c *operator.Client) error {
-		leader, err := operator.Call(ctx, c, admin.TransferLeader, to)
+		leader, err := c.Call(ctx, admin.TransferLeader, to)
 		if err != nil {
 			return err
 		}
-		return result(&t.output, leader, func() { t.tell("Member %d leads.", leader.Member) })
+		return t.result(leader, func() { t.tell("Member %d leads.", leader.Member) })
 	})
 }
 
@@ -66,10 +66,10 @@ func (t *tool) referenceCommand() *cobra.Command {
 	}
 	t.addGroupFlag(cmd, oneGroup)
 	return t.online(cmd, long, func(ctx context.Context, c *operator.Client) error {
-		at, err := operator.CallMember(ctx, c, admin.Reference, id)
+		at, err := c.CallMember(ctx, admin.Reference, id)
 		if err != nil {
 			return err
 		}
-		return result(&t.output, at, func() { t.tell("Member %d is the reference, at position %d.", id, at.Position) })
+		return t.result(at, func() { t.tell("Member %d is the reference, at position %d.", id, at.Position) })
 	})
 }

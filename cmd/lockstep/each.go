@@ -14,7 +14,7 @@ import (
 
 func (t *tool) snapshotCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "snapshot [ID]", Short: "Take a snapshot now: on one member, or on each in turn"}
-	return onEach(t, cmd, admin.Snapshot, "taking a snapshot", func(id uint64, taken admin.Snapshotted) {
+	return t.onEach(cmd, admin.Snapshot, "taking a snapshot", func(id uint64, taken admin.Snapshotted) {
 		t.tell("Member %d has a snapshot of %s at position %d.", id, size(taken.Size), taken.Position)
 	}, func(id uint64, taken []operator.Outcome[admin.Snapshotted]) {
 		var total int64
@@ -30,7 +30,7 @@ func (t *tool) clearAlarmsCommand() *cobra.Command {
 		Use: "clear-alarms [ID]", Short: "Forget divergences and panics: on one member, or on all",
 		Long: "Clear the alarms for a divergence and for panics, on one member or on all. Other alarms end with their causes.",
 	}
-	return onEach(t, cmd, admin.ClearAlarms, "clearing alarms", func(id uint64, _ rpc.None) {
+	return t.onEach(cmd, admin.ClearAlarms, "clearing alarms", func(id uint64, _ rpc.None) {
 		t.tell("Member %d has forgotten its divergences and panics.", id)
 	}, func(id uint64, cleared []operator.Outcome[rpc.None]) {
 		t.say("Member %d has forgotten its divergences and panics in %s.", id, groups(len(cleared)))
@@ -47,7 +47,7 @@ type outcome[T any] struct {
 // onEach makes cmd call a method on the member that it names, or else on all. They go
 // one at a time, so that a majority never pauses, and one's failure does not stop the rest.
 // report is for one group's answer, and reportAll for those of all a member's groups.
-func onEach[T any](t *tool, cmd *cobra.Command, method rpc.Method[admin.Target, T], doing string,
+func (t *tool) onEach[T any](cmd *cobra.Command, method rpc.Method[admin.Target, T], doing string,
 	report func(id uint64, answer T), reportAll func(id uint64, answers []operator.Outcome[T]),
 ) *cobra.Command {
 	var only uint64
@@ -57,7 +57,7 @@ func onEach[T any](t *tool, cmd *cobra.Command, method rpc.Method[admin.Target, 
 		if names, err := t.scope(ctx, c); err != nil {
 			return err
 		} else if names != nil {
-			return onEachReplica(ctx, t, c, method, only, doing, reportAll)
+			return t.onEachReplica(ctx, c, method, only, doing, reportAll)
 		}
 		outcomes, err := targets[T](ctx, c, only)
 		if err != nil {
@@ -68,7 +68,7 @@ func onEach[T any](t *tool, cmd *cobra.Command, method rpc.Method[admin.Target, 
 			o := &outcomes[i]
 			if o.Error == "" {
 				done := t.working(fmt.Sprintf("member %d is %s", o.Member, doing))
-				answer, err := operator.CallMember(ctx, c, method, o.Member)
+				answer, err := c.CallMember(ctx, method, o.Member)
 				if done(); err == nil {
 					o.Result = &answer
 				} else if only != 0 {
@@ -87,12 +87,12 @@ func onEach[T any](t *tool, cmd *cobra.Command, method rpc.Method[admin.Target, 
 		if len(failed) > 0 {
 			err = fmt.Errorf("%s failed on %s", doing, members(failed))
 		}
-		return cmp.Or(result(&t.output, outcomes, func() {}), err)
+		return cmp.Or(t.result(outcomes, func() {}), err)
 	})
 }
 
 // onEachReplica is onEach for every group of each member.
-func onEachReplica[T any](ctx context.Context, t *tool, c *operator.Client, method rpc.Method[admin.Target, T], only uint64, doing string,
+func (t *tool) onEachReplica[T any](ctx context.Context, c *operator.Client, method rpc.Method[admin.Target, T], only uint64, doing string,
 	report func(id uint64, answers []operator.Outcome[T]),
 ) error {
 	hosts, err := targets[T](ctx, c, only)
@@ -103,12 +103,12 @@ func onEachReplica[T any](ctx context.Context, t *tool, c *operator.Client, meth
 	var failed []uint64
 	for _, host := range hosts {
 		done := t.working(fmt.Sprintf("member %d is %s", host.Member, doing))
-		outcomes, err := operator.CallReplicas(ctx, c, method, host.Member, host.Error == "")
+		outcomes, err := c.CallReplicas(ctx, method, host.Member, host.Error == "")
 		if done(); err != nil {
 			return err
 		}
 		all = append(all, outcomes...)
-		passed := sift(t, fmt.Sprintf("member %d, ", host.Member), outcomes)
+		passed := t.sift(fmt.Sprintf("member %d, ", host.Member), outcomes)
 		if len(passed) < len(outcomes) {
 			failed = append(failed, host.Member)
 		}
@@ -119,7 +119,7 @@ func onEachReplica[T any](ctx context.Context, t *tool, c *operator.Client, meth
 	if len(failed) > 0 {
 		err = fmt.Errorf("%s failed on %s", doing, members(failed))
 	}
-	return cmp.Or(result(&t.output, all, func() {}), err)
+	return cmp.Or(t.result(all, func() {}), err)
 }
 
 // targets marks the members that are down, which are waited for only if asked for by name.

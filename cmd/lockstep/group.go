@@ -39,7 +39,7 @@ func (t *tool) listCommand() *cobra.Command {
 		} else if cluster.ClusterID == "" {
 			return fmt.Errorf("member %d has yet to found or join a cluster, so it knows of no groups", cluster.Answering)
 		}
-		return result(&t.output, append([]admin.Group{}, cluster.Groups...), func() {
+		return t.result(append([]admin.Group{}, cluster.Groups...), func() {
 			if len(cluster.Groups) == 0 {
 				t.say("There is only the default group.")
 				return
@@ -88,7 +88,7 @@ func (t *tool) placeCommand(cmd *cobra.Command, method rpc.Method[manage.GroupSp
 		} else if spec.Replicas == 0 && spec.Members == nil && method == manage.PlaceGroup {
 			return command.Misuse(errors.New("say where it goes: give --replicas N or --on ID,ID,ID"))
 		}
-		if _, err := operator.Call(ctx, c, method, *spec); err != nil {
+		if _, err := c.Call(ctx, method, *spec); err != nil {
 			return err
 		}
 		return t.followPlacement(ctx, c, *spec, !*noWait)
@@ -101,7 +101,7 @@ func (t *tool) followPlacement(ctx context.Context, c *operator.Client, spec man
 		if err != nil {
 			return err
 		}
-		return result(&t.output, placed{Group: group}, func() { t.say("The change has begun, and 'lockstep group list' shows it.") })
+		return t.result(placed{Group: group}, func() { t.say("The change has begun, and 'lockstep group list' shows it.") })
 	}
 	group, err := c.AwaitGroup(ctx, spec)
 	if err != nil && ctx.Err() != nil {
@@ -109,7 +109,7 @@ func (t *tool) followPlacement(ctx context.Context, c *operator.Client, spec man
 	} else if err != nil {
 		return err
 	}
-	return result(&t.output, placed{Complete: true, Group: group}, func() {
+	return t.result(placed{Complete: true, Group: group}, func() {
 		t.say("Done. The group %s is on %s, and member %d leads it.", group.Name, members(group.Voters), group.Leader)
 		if len(group.Voters) < group.Replicas {
 			t.say("That is %d of its %d replicas. It gets the rest as more voters are up that can run it.", len(group.Voters), group.Replicas)
@@ -135,15 +135,15 @@ func (t *tool) dropCommand() *cobra.Command {
 		return nil
 	})
 	return t.online(cmd, quick, func(ctx context.Context, c *operator.Client) error {
-		id, err := operator.Call(ctx, c, manage.GroupID, manage.GroupSpec{Name: string(name)})
+		id, err := c.Call(ctx, manage.GroupID, manage.GroupSpec{Name: string(name)})
 		outcome := dropped{Name: string(name), Existed: id != 0}
 		if outcome.Existed {
-			_, err = operator.Call(ctx, c, manage.DropGroup, manage.GroupSpec{Name: outcome.Name, ID: id})
+			_, err = c.Call(ctx, manage.DropGroup, manage.GroupSpec{Name: outcome.Name, ID: id})
 		}
 		if err != nil {
 			return err
 		}
-		return result(&t.output, outcome, func() {
+		return t.result(outcome, func() {
 			if outcome.Existed {
 				t.say("Dropped the group %s. Its members erase it, and one that is down does so when it is back.", name)
 			} else {

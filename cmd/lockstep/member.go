@@ -62,7 +62,7 @@ func (t *tool) changeMembers(ctx context.Context, c *operator.Client, change man
 	switch member, listed := roster.ByID(change.Member); {
 	case !listed:
 		outcome.Complete, outcome.Members = true, roster.Members
-		return result(&t.output, outcome, func() { t.say("There is no member %d. The members are %v.", change.Member, roster) })
+		return t.result(outcome, func() { t.say("There is no member %d. The members are %v.", change.Member, roster) })
 	case change.Action == manage.Remove:
 	case member.Replica == 0:
 		outcome.Start = t.nodeCommand(roster, member)
@@ -81,7 +81,7 @@ func (t *tool) changeMembers(ctx context.Context, c *operator.Client, change man
 		}
 	}
 	outcome.Members = roster.Members
-	return result(&t.output, outcome, func() {
+	return t.result(outcome, func() {
 		if !wait {
 			t.say("The change has begun, and 'lockstep status' shows it.")
 			return

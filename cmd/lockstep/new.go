@@ -24,7 +24,7 @@ func (t *tool) newCommand() *cobra.Command {
 		if scaffold.UsesClone(dir) {
 			t.note("go.mod points to the clone that this tool was built from. To build elsewhere, remove its replace line and run 'go get github.com/lockstep/lockstep@latest'.")
 		}
-		return result(&t.output, map[string]string{"dir": dir}, func() {
+		return t.result(map[string]string{"dir": dir}, func() {
 			t.say("Made a service in %s. There, try:", dir)
 			for _, line := range []string{"go test ./...", "go tool lockstep-vet ./...", "go run . dev"} {
 				t.say("  %s", line)

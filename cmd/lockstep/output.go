@@ -32,7 +32,7 @@ type output struct {
 }
 
 // result prints value as JSON if that was asked for, and otherwise calls forPeople.
-func result[T any](o *output, value T, forPeople func()) error {
+func (o *output) result[T any](value T, forPeople func()) error {
 	if !o.json {
 		forPeople()
 		return nil

@@ -49,7 +49,7 @@ func (t *tool) recoverCommand() *cobra.Command {
 		report := recovered{Survivor: survivors.Best[0], Groups: survivors.Best[1:], Missing: survivors.Missing, LeftOut: survivors.LeftOut}
 		if *dryRun {
 			t.describeRecovery(report)
-			return result(&t.output, report, func() {
+			return t.result(report, func() {
 				t.say("Of several survivors, the best has the highest term, and then the longest log.")
 			})
 		}
@@ -59,7 +59,7 @@ func (t *tool) recoverCommand() *cobra.Command {
 		}
 		report.Backup = &backup
 		t.describeRecovery(report)
-		return result(&t.output, report, func() {
+		return t.result(report, func() {
 			carried := *file
 			if carried == "" {
 				carried = membership.BackupPath(dirs[0])

@@ -46,12 +46,12 @@ func (t *tool) tell(format string, args ...any) {
 }
 
 // conclude prints the outcomes of many groups in a few lines, and fails if any did. report gets those that passed, if any.
-func conclude[T any](t *tool, doing string, outcomes []operator.Outcome[T], report func(passed []operator.Outcome[T])) (err error) {
-	passed := sift(t, "", outcomes)
+func (t *tool) conclude[T any](doing string, outcomes []operator.Outcome[T], report func(passed []operator.Outcome[T])) (err error) {
+	passed := t.sift("", outcomes)
 	if failed := len(outcomes) - len(passed); failed > 0 {
 		err = fmt.Errorf("%s failed in %d of %s", doing, failed, groups(len(outcomes)))
 	}
-	return cmp.Or(result(&t.output, outcomes, func() {
+	return cmp.Or(t.result(outcomes, func() {
 		if len(passed) > 0 {
 			report(passed)
 		}
@@ -59,7 +59,7 @@ func conclude[T any](t *tool, doing string, outcomes []operator.Outcome[T], repo
 }
 
 // sift notes each cause of failure once, after a prefix, and returns the outcomes that passed.
-func sift[T any](t *tool, prefix string, outcomes []operator.Outcome[T]) (passed []operator.Outcome[T]) {
+func (t *tool) sift[T any](prefix string, outcomes []operator.Outcome[T]) (passed []operator.Outcome[T]) {
 	var failed []operator.Outcome[T]
 	for _, o := range outcomes {
 		if o.Error == "" {

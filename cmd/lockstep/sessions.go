@@ -16,11 +16,11 @@ func (t *tool) sessionsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "sessions", Short: "List the clients' sessions"}
 	t.addGroupFlag(cmd, oneGroup)
 	return t.online(cmd, quick, func(ctx context.Context, c *operator.Client) error {
-		sessions, err := operator.Call(ctx, c, admin.Sessions, rpc.None{})
+		sessions, err := c.Call(ctx, admin.Sessions, rpc.None{})
 		if err != nil {
 			return err
 		}
-		return result(&t.output, sessions, func() { t.printSessions(sessions) })
+		return t.result(sessions, func() { t.printSessions(sessions) })
 	})
 }
 

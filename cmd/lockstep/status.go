@@ -21,7 +21,7 @@ func (t *tool) statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return result(&t.output, cluster, func() { t.printStatus(cluster) })
+		return t.result(cluster, func() { t.printStatus(cluster) })
 	})
 }
 

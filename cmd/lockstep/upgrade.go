@@ -37,11 +37,11 @@ func (t *tool) upgradeCommand() *cobra.Command {
 			return t.upgradeGroups(ctx, c, names, string(kind), wanted)
 		}
 		done := t.working("upgrading")
-		upgraded, err := operator.Call(ctx, c, admin.Upgrade, wanted)
+		upgraded, err := c.Call(ctx, admin.Upgrade, wanted)
 		if done(); err != nil {
 			return err
 		}
-		return result(&t.output, upgraded, func() {
+		return t.result(upgraded, func() {
 			switch {
 			case upgraded.From != upgraded.To:
 				t.tell("Upgraded the service from version %d to %d.", upgraded.From, upgraded.To)
@@ -57,7 +57,7 @@ func (t *tool) upgradeCommand() *cobra.Command {
 // upgradeGroups keeps a version that is given to one kind, since each kind numbers its own and none can go back.
 func (t *tool) upgradeGroups(ctx context.Context, c *operator.Client, names []string, kind string, wanted admin.Version) error {
 	if kind != "" || wanted.Version != 0 {
-		all, err := operator.Call(ctx, c, manage.Groups, rpc.None{})
+		all, err := c.Call(ctx, manage.Groups, rpc.None{})
 		if err != nil {
 			return err
 		}
@@ -69,9 +69,9 @@ func (t *tool) upgradeGroups(ctx context.Context, c *operator.Client, names []st
 		}
 	}
 	done := t.working("upgrading " + groups(len(names)))
-	outcomes := operator.CallGroups(ctx, c, admin.Upgrade, wanted, names)
+	outcomes := c.CallGroups(ctx, admin.Upgrade, wanted, names)
 	done()
-	return conclude(t, "upgrading", outcomes, func(passed []operator.Outcome[admin.Upgraded]) {
+	return t.conclude("upgrading", outcomes, func(passed []operator.Outcome[admin.Upgraded]) {
 		for step, names := range byKey(passed, func(o operator.Outcome[admin.Upgraded]) admin.Upgraded { return *o.Result }) {
 			if step.From != step.To {
 				t.say("Upgraded %s from version %d to %d: %s.", groups(len(names)), step.From, step.To, admin.Few(names))

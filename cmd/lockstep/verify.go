@@ -28,12 +28,12 @@ func (t *tool) verifyCommand() *cobra.Command {
 			return t.verifyGroups(ctx, c, names)
 		}
 		done := t.working("hashing the members' states")
-		answers, err := operator.Call(ctx, c, admin.Verify, rpc.None{})
+		answers, err := c.Call(ctx, admin.Verify, rpc.None{})
 		if done(); err != nil {
 			return err
 		}
 		verdict := judge(answers)
-		return cmp.Or(result(&t.output, answers, func() {
+		return cmp.Or(t.result(answers, func() {
 			var rows [][]string
 			for _, a := range answers {
 				if a.Error != "" {
@@ -52,7 +52,7 @@ func (t *tool) verifyCommand() *cobra.Command {
 
 func (t *tool) verifyGroups(ctx context.Context, c *operator.Client, names []string) error {
 	done := t.working("hashing the states of " + groups(len(names)))
-	outcomes := operator.CallGroups(ctx, c, admin.Verify, rpc.None{}, names)
+	outcomes := c.CallGroups(ctx, admin.Verify, rpc.None{}, names)
 	done()
 	for i, o := range outcomes {
 		if o.Result != nil {
@@ -61,7 +61,7 @@ func (t *tool) verifyGroups(ctx context.Context, c *operator.Client, names []str
 			}
 		}
 	}
-	return conclude(t, "verifying", outcomes, func(passed []operator.Outcome[[]admin.Verification]) {
+	return t.conclude("verifying", outcomes, func(passed []operator.Outcome[[]admin.Verification]) {
 		t.say("In %s, every replica has the same outputs and the same state.", groups(len(passed)))
 	})
 }

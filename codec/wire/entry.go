@@ -71,7 +71,7 @@ func DecodeEntry(data []byte) (*fb.EntryT, []byte, error) {
 	if tableStart < 1 {
 		return nil, nil, fmt.Errorf("%w: a log entry is shorter than its table", codec.ErrMalformed)
 	}
-	table, err := codec.Read(entryVerifier, data[tableStart:tableEnd], fb.GetRootAsEntry)
+	table, err := entryVerifier.Read(data[tableStart:tableEnd], fb.GetRootAsEntry)
 	if err != nil {
 		return nil, nil, fmt.Errorf("log entry: %w", err)
 	}

@@ -155,7 +155,7 @@ func (r *FrameReader) Read() (Header, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	frame, err := codec.Read(frameVerifier, rest[:tableSize], fb.GetRootAsFrame)
+	frame, err := frameVerifier.Read(rest[:tableSize], fb.GetRootAsFrame)
 	if err != nil {
 		return nil, nil, err
 	}

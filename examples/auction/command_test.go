@@ -86,10 +86,10 @@ func TestRejectionExitsWithOneAndItsCode(t *testing.T) {
 func TestWrongCommandLineExitsWithTwo(t *testing.T) {
 	nowhere := dev{t: t, address: clustertest.FreeAddresses(1)[0]}
 	for line, want := range map[string]string{
-		"bid 1":                                   "PRICE is missing",
-		"bid 1 1.5":                               `invalid PRICE "1.5": write a whole number`,
-		"add-participant 7 Ada Lovelace":          `"Lovelace" is one argument too many`,
-		"add-auction Vase --start soon":           "write now, a delay",
+		"bid 1":                          "PRICE is missing",
+		"bid 1 1.5":                      `invalid PRICE "1.5": write a whole number`,
+		"add-participant 7 Ada Lovelace": `"Lovelace" is one argument too many`,
+		"add-auction Vase --start soon":  "write now, a delay",
 		"add-auction Vase --end 1h --duration 1h": "duration end",
 		"set-minimum-duration 5":                  "write a duration",
 		"bad":                                     "unknown command",

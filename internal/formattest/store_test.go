@@ -57,7 +57,7 @@ func members(t *testing.T, dirs ...string) *testnodes.Cluster {
 
 func order[In, Out any](t *testing.T, c *testnodes.Cluster, method rpc.Method[In, Out], group string) {
 	t.Helper()
-	_, err := testnodes.Admin(c, manage.With(method, manage.GroupQuery, group), *new(In))
+	_, err := c.Admin(manage.With(method, manage.GroupQuery, group), *new(In))
 	must(t, err)
 }
 

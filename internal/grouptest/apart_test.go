@@ -28,7 +28,7 @@ func TestAReplicaThatDivergesIsFencedAndHealedWithinItsGroup(t *testing.T) {
 	}
 	root := c.Dial()
 	equal(t, root.Admin().CreateGroup(c.Ctx, "a", "odd", client.Placement{}), nil)
-	_, err := testnodes.Admin(c, manage.With(admin.TransferLeader, manage.GroupQuery, "a"), admin.Target{Member: 1})
+	_, err := c.Admin(manage.With(admin.TransferLeader, manage.GroupQuery, "a"), admin.Target{Member: 1})
 	equal(t, err, nil)
 	equal(t, root.In("a").Do("add 1"), "1")
 	c.Eventually("it has been fenced and healed", func() bool {
@@ -128,7 +128,7 @@ func TestAMemberWhoseDefaultGroupStandsStillServesAndDropsItsOtherGroups(t *test
 		c.Start(id + 1)
 	}
 	root := c.Dial()
-	_, err := testnodes.Admin(c, admin.TransferLeader, admin.Target{Member: 2})
+	_, err := c.Admin(admin.TransferLeader, admin.Target{Member: 2})
 	equal(t, err, nil)
 	root.Do("wait")
 	root.Create("a", 1).Do("add 1")
@@ -152,7 +152,7 @@ func TestAServiceThatCannotBeMadeStopsNoMember(t *testing.T) {
 		c.Start(id + 1)
 	}
 	root := c.Dial()
-	_, err := testnodes.Admin(c, admin.TransferLeader, admin.Target{Member: 1})
+	_, err := c.Admin(admin.TransferLeader, admin.Target{Member: 1})
 	equal(t, err, nil)
 	refused(t, root.Admin().CreateGroup(c.Ctx, "bad", "picky", client.Placement{}), "panicked: not that one")
 	equal(t, root.Admin().CreateGroup(c.Ctx, "odd", "picky", client.Placement{}), nil)

@@ -22,7 +22,7 @@ func TestACallForTwoReplicasIsNotSatisfiedByAGroupThatShrankToOne(t *testing.T) 
 	c := testnodes.Run(t, 2, cluster.Config{})
 	root := c.Dial()
 	a := root.Create("a", 1, 2)
-	_, err := testnodes.Admin(c, manage.With(admin.Suspend, manage.GroupQuery, "a"), rpc.None{})
+	_, err := c.Admin(manage.With(admin.Suspend, manage.GroupQuery, "a"), rpc.None{})
 	equal(t, err, nil)
 	done := make(chan error)
 	go func() {
@@ -31,7 +31,7 @@ func TestACallForTwoReplicasIsNotSatisfiedByAGroupThatShrankToOne(t *testing.T) 
 	}()
 	equal(t, root.Admin().PlaceGroup(c.Ctx, "a", pinned(1)), nil)
 	root.AwaitGroups("it has shrunk", on(1))
-	_, err = testnodes.Admin(c, manage.With(admin.Resume, manage.GroupQuery, "a"), rpc.None{})
+	_, err = c.Admin(manage.With(admin.Resume, manage.GroupQuery, "a"), rpc.None{})
 	equal(t, err, nil)
 	if err := <-done; !errors.Is(err, client.ErrCommitted) && !errors.Is(err, client.ErrTooFewReplicas) {
 		t.Fatal(err)
@@ -66,7 +66,7 @@ func TestANewGroupTakesNoStepOfAnUpgrade(t *testing.T) {
 	c.Stop(2)
 	start(2, 2)
 	equal(t, version("b", "k")+version("c", ""), 2)
-	_, err := testnodes.Admin(c, manage.With(admin.Upgrade, manage.GroupQuery, "a"), admin.Version{})
+	_, err := c.Admin(manage.With(admin.Upgrade, manage.GroupQuery, "a"), admin.Version{})
 	equal(t, err, nil)
 	c.Eventually("a later group has the new version", func() bool {
 		defer func() { equal(t, root.Admin().DropGroup(c.Ctx, "d"), nil) }()
@@ -79,7 +79,7 @@ func TestAMemberThatIsDownStaysWhileAGroupNeedsItAndALateDropSparesANewerGroup(t
 	c := testnodes.Run(t, 3, cluster.Config{})
 	root := c.Dial()
 	root.Create("pair", 2, 3)
-	id, err := testnodes.Admin(c, manage.GroupID, manage.GroupSpec{Name: "pair"})
+	id, err := c.Admin(manage.GroupID, manage.GroupSpec{Name: "pair"})
 	equal(t, err, nil)
 	c.Stop(3)
 	refused(t, root.Admin().RemoveMember(c.Ctx, 3), "no majority without it: pair")
@@ -87,7 +87,7 @@ func TestAMemberThatIsDownStaysWhileAGroupNeedsItAndALateDropSparesANewerGroup(t
 	equal(t, root.Admin().RemoveMember(c.Ctx, 3), nil)
 
 	root.Create("pair", 1, 2).Do("add 1")
-	_, err = testnodes.Admin(c, manage.DropGroup, manage.GroupSpec{Name: "pair", ID: id})
+	_, err = c.Admin(manage.DropGroup, manage.GroupSpec{Name: "pair", ID: id})
 	equal(t, err, nil)
 	equal(t, len(root.AwaitGroups("it runs", on(1, 2))), 1)
 }
@@ -108,7 +108,7 @@ func TestARemovedReplicaRunsAgainUntilTheCatalogHasRecordedItsRemoval(t *testing
 		equal(t, root.Admin().CreateGroup(c.Ctx, name, "", client.Placement{}), nil)
 	}
 	for _, name := range []string{"a", "e"} {
-		_, err := testnodes.Admin(c, manage.With(admin.TransferLeader, manage.GroupQuery, name), admin.Target{Member: 1})
+		_, err := c.Admin(manage.With(admin.TransferLeader, manage.GroupQuery, name), admin.Target{Member: 1})
 		equal(t, err, nil)
 	}
 	c.Stop(2)

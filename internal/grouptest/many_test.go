@@ -69,7 +69,7 @@ func TestAMemberAskedAboutOneGroupLeavesOutTheRest(t *testing.T) {
 	defer caller.Close()
 	root.Create("a", 1)
 	root.Create("b", 1)
-	id, err := testnodes.Admin(c, manage.GroupID, manage.GroupSpec{Name: "b"})
+	id, err := c.Admin(manage.GroupID, manage.GroupSpec{Name: "b"})
 	equal(t, err, nil)
 	for only, want := range map[uint64]string{0: "true [a b]", catalog.DefaultID: "true []", id: "false [b]", id + 1: "false []"} {
 		status, err := peers.Exchange.Call(c.Ctx, caller, c.Addresses[0], peers.Question{OnlyGroup: only})

@@ -132,14 +132,14 @@ func TestALeaderThatAnOperatorChoseStays(t *testing.T) {
 	root.Create("a")
 	root.Create("b")
 	awaitSpread(c, root, "map[1:2 2:2 3:2] map[1:1 2:1]")
-	to, err := testnodes.Admin(c, manage.With(admin.TransferLeader, manage.GroupQuery, "a"), admin.Target{Member: 3})
+	to, err := c.Admin(manage.With(admin.TransferLeader, manage.GroupQuery, "a"), admin.Target{Member: 3})
 	equal(t, err, nil)
 	equal(t, to.Member, 3)
 	// By the time that b is back with its leader, a would be too.
 	c.Stop(2)
 	c.Start(2)
 	awaitSpread(c, root, "map[1:2 2:2 3:2] map[2:1 3:1]")
-	status, err := testnodes.Admin(c, manage.With(admin.Status, manage.GroupQuery, "a"), struct{}{})
+	status, err := c.Admin(manage.With(admin.Status, manage.GroupQuery, "a"), struct{}{})
 	equal(t, err, nil)
 	equal(t, slices.IndexFunc(status.Members, func(m admin.Member) bool { return m.Role == "leader" }), 2)
 }

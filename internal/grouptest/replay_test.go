@@ -107,9 +107,9 @@ func TestStateThatNoOutputShowsIsFoundByReplayAndMendedByABackup(t *testing.T) {
 	equal(t, hashBy("direct"), hashBy("wrapped", "--group", "k"))
 	equal(t, hashBy("direct") == hashBy("changed"), false)
 
-	_, err := testnodes.Admin(c, manage.With(admin.TransferLeader, manage.GroupQuery, "k"), admin.Target{Member: 2})
+	_, err := c.Admin(manage.With(admin.TransferLeader, manage.GroupQuery, "k"), admin.Target{Member: 2})
 	equal(t, err, nil)
-	_, err = testnodes.Admin(c, manage.With(admin.Snapshot, manage.GroupQuery, "k"), admin.Target{Member: 2})
+	_, err = c.Admin(manage.With(admin.Snapshot, manage.GroupQuery, "k"), admin.Target{Member: 2})
 	equal(t, err, nil)
 	mended := restored(t, backUp(t, c, 2), 1)
 	mended.Options = sound // the chosen member's state holds, whatever the binary would have made

@@ -17,7 +17,7 @@ import (
 // Begin commits a change of members, and returns the roster that has it. From then
 // on the cluster carries it out by itself. One that has been made already is no error.
 func (c *Client) Begin(ctx context.Context, change manage.Change) (*membership.Roster, error) {
-	roster, refusal := Call(ctx, c, admin.ChangeMembers, change)
+	roster, refusal := c.Call(ctx, admin.ChangeMembers, change)
 	if status := rpc.StatusOf(refusal); status != http.StatusConflict && status != http.StatusGone {
 		return roster, refusal
 	}

@@ -26,7 +26,7 @@ type Config struct {
 	Addresses []string
 	// TLS is the path of an admin's certificate, or empty for plain connections.
 	TLS string
-	// Group is the clean name of the group that [Call] and [CallMember] are about, or empty for the default one.
+	// Group is the clean name of the group that [Client.Call] and [Client.CallMember] are about, or empty for the default one.
 	Group string
 	// Patience is how long the cluster may keep failing before a call gives up.
 	// It does not cut short work that a live member is doing.
@@ -67,7 +67,7 @@ func (c *Client) Status(ctx context.Context) (cluster admin.Cluster, err error) 
 }
 
 // Call calls a method that the leader answers.
-func Call[In, Out any](ctx context.Context, c *Client, method rpc.Method[In, Out], in In) (out Out, err error) {
+func (c *Client) Call[In, Out any](ctx context.Context, method rpc.Method[In, Out], in In) (out Out, err error) {
 	err = c.do(ctx, func(cluster admin.Cluster) uint64 { return leaderOf(cluster, c.config.Group) }, func(ctx context.Context, address string) error {
 		out, err = about(method, c.config.Group).Call(ctx, c.rpc, address, in)
 		return err
@@ -76,7 +76,7 @@ func Call[In, Out any](ctx context.Context, c *Client, method rpc.Method[In, Out
 }
 
 // CallMember calls a method that the named member answers.
-func CallMember[Out any](ctx context.Context, c *Client, method rpc.Method[admin.Target, Out], id uint64) (out Out, err error) {
+func (c *Client) CallMember[Out any](ctx context.Context, method rpc.Method[admin.Target, Out], id uint64) (out Out, err error) {
 	err = c.do(ctx, func(admin.Cluster) uint64 { return id }, func(ctx context.Context, address string) error {
 		out, err = about(method, c.config.Group).Call(ctx, c.rpc, address, admin.Target{Member: id})
 		return err

@@ -46,14 +46,14 @@ func GroupNames(cluster admin.Cluster) (names []string) {
 	return append([]string{catalog.DefaultName}, slices.Compact(names)...)
 }
 
-// CallGroups is [Call] for each of some groups. One's failure does not hold up the
+// CallGroups is [Client.Call] for each of some groups. One's failure does not hold up the
 // rest, and one that is dropped meanwhile is left out.
-func CallGroups[In, Out any](ctx context.Context, c *Client, method rpc.Method[In, Out], in In, names []string) []Outcome[Out] {
-	return callEach(ctx, c, method, in, names, leaderOf)
+func (c *Client) CallGroups[In, Out any](ctx context.Context, method rpc.Method[In, Out], in In, names []string) []Outcome[Out] {
+	return c.callEach(ctx, method, in, names, leaderOf)
 }
 
-// CallReplicas is [CallMember] for each group that a member has. Unless it is up, they fail without a call.
-func CallReplicas[Out any](ctx context.Context, c *Client, method rpc.Method[admin.Target, Out], id uint64, up bool) (outcomes []Outcome[Out], err error) {
+// CallReplicas is [Client.CallMember] for each group that a member has. Unless it is up, they fail without a call.
+func (c *Client) CallReplicas[Out any](ctx context.Context, method rpc.Method[admin.Target, Out], id uint64, up bool) (outcomes []Outcome[Out], err error) {
 	cluster, err := c.Status(ctx)
 	if err != nil {
 		return nil, err
@@ -67,7 +67,7 @@ func CallReplicas[Out any](ctx context.Context, c *Client, method rpc.Method[adm
 		return name != catalog.DefaultName && !slices.Contains(group.Voters, id) && (row.Status == nil || row.Status.Groups[name] == nil)
 	})
 	if up {
-		outcomes = callEach(ctx, c, method, admin.Target{Member: id}, names, func(admin.Cluster, string) uint64 { return id })
+		outcomes = c.callEach(ctx, method, admin.Target{Member: id}, names, func(admin.Cluster, string) uint64 { return id })
 	} else {
 		for _, name := range names {
 			outcomes = append(outcomes, Outcome[Out]{Group: name, Error: "it cannot be reached"})
@@ -89,7 +89,7 @@ type pendingCall[Out any] struct {
 func (p *pendingCall[Out]) done() bool { return p.answer != nil || isFinal(p.err) }
 
 // callEach goes in rounds. A status grows with the number of groups, so a round takes one for all its calls.
-func callEach[In, Out any](ctx context.Context, c *Client, method rpc.Method[In, Out], in In, names []string,
+func (c *Client) callEach[In, Out any](ctx context.Context, method rpc.Method[In, Out], in In, names []string,
 	worker func(cluster admin.Cluster, group string) uint64,
 ) (outcomes []Outcome[Out]) {
 	calls := make([]*pendingCall[Out], len(names))
@@ -114,7 +114,7 @@ func callEach[In, Out any](ctx context.Context, c *Client, method rpc.Method[In,
 		}
 		var workers sync.WaitGroup
 		for id, share := range byWorker {
-			workers.Go(func() { callWorker(ctx, c, method, in, id, share) })
+			workers.Go(func() { c.callWorker(ctx, method, in, id, share) })
 		}
 		workers.Wait()
 		if i := slices.IndexFunc(calls, func(call *pendingCall[Out]) bool { return !call.done() }); i >= 0 {
@@ -136,7 +136,7 @@ func callEach[In, Out any](ctx context.Context, c *Client, method rpc.Method[In,
 }
 
 // callWorker keeps the reason of an earlier round for a call that ctx cuts short.
-func callWorker[In, Out any](ctx context.Context, c *Client, method rpc.Method[In, Out], in In, id uint64, share []*pendingCall[Out]) {
+func (c *Client) callWorker[In, Out any](ctx context.Context, method rpc.Method[In, Out], in In, id uint64, share []*pendingCall[Out]) {
 	attempt, done := c.watched(ctx, id)
 	defer done()
 	var running errgroup.Group

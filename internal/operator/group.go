@@ -47,7 +47,7 @@ func (c *Client) GroupStatus(ctx context.Context) (cluster admin.Cluster, err er
 
 // Group returns a group as the catalog has it now, or [catalog.ErrNoGroup].
 func (c *Client) Group(ctx context.Context, name string) (manage.Group, error) {
-	all, err := Call(ctx, c, manage.Groups, rpc.None{})
+	all, err := c.Call(ctx, manage.Groups, rpc.None{})
 	if i := slices.IndexFunc(all, func(g manage.Group) bool { return g.Name == name }); i >= 0 {
 		return all[i], nil
 	}

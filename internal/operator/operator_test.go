@@ -90,7 +90,7 @@ func TestOnlyWhatMayPassIsTriedAgain(t *testing.T) {
 			calls.Add(1)
 			return admin.Position{}, rpc.Errorf(status, "the reason")
 		}))
-		_, err := Call(t.Context(), f.client, admin.Resume, rpc.None{})
+		_, err := f.client.Call(t.Context(), admin.Resume, rpc.None{})
 		if rpc.StatusOf(err) != status || strings.HasPrefix(err.Error(), "gave up") != repeated || calls.Load() > 1 != repeated {
 			t.Errorf("status %d, after %d calls: %v", status, calls.Load(), err)
 		}

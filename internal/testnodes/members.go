@@ -46,14 +46,14 @@ func (c *Cluster) Add(standby bool) int {
 	c.t.Helper()
 	id, config, address := len(c.Configs)+1, c.Configs[0], testcluster.FreeAddresses(1)[0]
 	config.ID, config.Dir = uint64(id), c.t.TempDir()
-	_, err := Admin(c, admin.ChangeMembers, manage.Change{Action: manage.Add, Member: config.ID, Address: address, Standby: standby})
+	_, err := c.Admin(admin.ChangeMembers, manage.Change{Action: manage.Add, Member: config.ID, Address: address, Standby: standby})
 	Equal(c.t, err, nil)
 	c.Configs, c.Addresses = append(c.Configs, config), append(c.Addresses, address)
 	return id
 }
 
 // Admin makes a call at the leader, and repeats it until it is done or refused for good.
-func Admin[In, Out any](c *Cluster, method rpc.Method[In, Out], in In) (out Out, err error) {
+func (c *Cluster) Admin[In, Out any](method rpc.Method[In, Out], in In) (out Out, err error) {
 	c.t.Helper()
 	client := rpc.NewClient(nil)
 	defer client.Close()

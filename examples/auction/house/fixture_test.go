@@ -165,7 +165,7 @@ func (f *fixture) participants(list schema.ListParticipantsT) *schema.Participan
 
 func read[T any](t testing.TB, v *codec.Verifier, data []byte, root func([]byte, flatbuffers.UOffsetT) *T) *T {
 	t.Helper()
-	table, err := codec.Read(v, data, root)
+	table, err := v.Read(data, root)
 	if err != nil {
 		t.Fatal(err)
 	}

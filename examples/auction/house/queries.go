@@ -3,14 +3,13 @@ package house
 import (
 	"github.com/tidwall/btree"
 
-	"github.com/lockstep/lockstep/codec"
 	"github.com/lockstep/lockstep/examples/auction/schema"
 	"github.com/lockstep/lockstep/service"
 )
 
 // OnQuery implements [service.Querier].
 func (h *house) OnQuery(_ service.View, _ service.Caller, q []byte) ([]byte, error) {
-	query, err := codec.Read(schema.Queries, q, schema.GetRootAsQuery)
+	query, err := schema.Queries.Read(q, schema.GetRootAsQuery)
 	if err != nil {
 		return nil, service.Errorf(schema.CodeMalformedMessage, "%v", err)
 	}

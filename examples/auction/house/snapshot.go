@@ -5,7 +5,6 @@ import (
 
 	flatbuffers "github.com/google/flatbuffers/go"
 
-	"github.com/lockstep/lockstep/codec"
 	"github.com/lockstep/lockstep/examples/auction/schema"
 	"github.com/lockstep/lockstep/snapshot"
 )
@@ -44,7 +43,7 @@ func (h *house) OnLoadSnapshot(r *snapshot.Reader) error {
 		if err != nil {
 			return err
 		}
-		record, err := codec.Read(schema.Records, data, schema.GetRootAsRecord)
+		record, err := schema.Records.Read(data, schema.GetRootAsRecord)
 		if err != nil {
 			return err
 		}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/lockstep/lockstep/client"
-	"github.com/lockstep/lockstep/codec"
 	"github.com/lockstep/lockstep/examples/auction/schema"
 )
 
@@ -51,7 +50,7 @@ func callForChange[Change *schema.AuctionT | *schema.UpdateT](ctx context.Contex
 	if err != nil {
 		return nil, err
 	}
-	event, err := codec.Read(schema.Events, reply, schema.GetRootAsEvent)
+	event, err := schema.Events.Read(reply, schema.GetRootAsEvent)
 	if err != nil {
 		return nil, err
 	}

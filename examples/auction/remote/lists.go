@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"github.com/lockstep/lockstep/client"
-	"github.com/lockstep/lockstep/codec"
 	"github.com/lockstep/lockstep/examples/auction/schema"
 )
 
@@ -17,7 +16,7 @@ func (h House) Participants(ctx context.Context, options ...client.QueryOption) 
 		if err != nil {
 			return nil, err
 		}
-		page, err := codec.Read(schema.ParticipantPages, answer, schema.GetRootAsParticipantPage)
+		page, err := schema.ParticipantPages.Read(answer, schema.GetRootAsParticipantPage)
 		if err != nil {
 			return nil, err
 		}
@@ -39,7 +38,7 @@ func (h House) Auctions(ctx context.Context, options ...client.QueryOption) ([]*
 func (h House) auctionsFrom(ctx context.Context, answer []byte, options ...client.QueryOption) ([]*schema.AuctionT, error) {
 	var rows []*schema.AuctionT
 	for {
-		page, err := codec.Read(schema.AuctionPages, answer, schema.GetRootAsAuctionPage)
+		page, err := schema.AuctionPages.Read(answer, schema.GetRootAsAuctionPage)
 		if err != nil {
 			return nil, err
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/lockstep/lockstep/client"
-	"github.com/lockstep/lockstep/codec"
 	"github.com/lockstep/lockstep/examples/auction/schema"
 )
 
@@ -45,7 +44,7 @@ func (f *Feed) Next(ctx context.Context) (*schema.EventT, error) {
 		if err != nil {
 			return nil, err
 		}
-		table, err := codec.Read(schema.Events, data, schema.GetRootAsEvent)
+		table, err := schema.Events.Read(data, schema.GetRootAsEvent)
 		if err != nil {
 			return nil, err
 		}

@@ -57,7 +57,7 @@ var exact = []struct {
 		Session.SetTimeout Session.Close`)},
 	{Emit, 0, timers, words(`Scheduler.Schedule Scheduler.Reschedule Scheduler.Cancel`)},
 	{Wrap, 0, Service, words(`Cluster.Rand`)},
-	{View, 1, framework + "/codec", words(`Read`)},
+	{View, 1, framework + "/codec", words(`Verifier.Read`)},
 	{View, 0, "bytes", words(`Trim TrimSpace TrimLeft TrimRight TrimPrefix TrimSuffix TrimFunc TrimLeftFunc TrimRightFunc
 		Cut CutPrefix CutSuffix Split SplitN SplitAfter SplitAfterN SplitSeq Fields FieldsFunc FieldsSeq Lines
 		NewReader NewBuffer Buffer.Bytes`)},
