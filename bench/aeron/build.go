@@ -15,10 +15,10 @@ import (
 )
 
 // DefaultVersion is the release of io.aeron:aeron-all to measure.
-const DefaultVersion = "1.47.4"
+const DefaultVersion = "1.51.0"
 
 // ErrNoToolchain means that Aeron cannot be built on this machine.
-var ErrNoToolchain = errors.New("a JDK (17 or later) and Maven are needed")
+var ErrNoToolchain = errors.New("JDK 25 and Maven 3.10 are needed")
 
 // colours matches the escapes that some builds of Maven print even in batch mode.
 var colours = regexp.MustCompile(`\x1b\[[0-9;]*m`)
@@ -56,7 +56,7 @@ func (p *Programs) compile(ctx context.Context, version string) error {
 	}
 	for _, args := range [][]string{
 		{"mvn", "--quiet", "--batch-mode", "dependency:copy", "-Dartifact=io.aeron:aeron-all:" + version, "-Dmdep.stripVersion", "-DoutputDirectory=" + p.dir},
-		{"javac", "-cp", p.classPath(), "-d", ".", "-sourcepath", "java", "java/Node.java", "java/Client.java"},
+		{"javac", "--release", "25", "-cp", p.classPath(), "-d", ".", "-sourcepath", "java", "java/Node.java", "java/Client.java"},
 	} {
 		cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 		cmd.Dir = p.dir

@@ -29,7 +29,7 @@ func (r *rig) configureLight4j(address, token string) {
 	for name, content := range map[string]string{
 		"portal-registry.yml": fmt.Sprintf("portalUrl: https://localhost:%s\nportalToken: %s\nttlCheck: true\nhttpCheck: false\n"+
 			"checkInterval: 600000\nderegisterAfter: 600000\n", port, token),
-		"client.yml": "tls:\n  tlsVersion: TLSv1.3\n  verifyHostname: true\n  loadTrustStore: true\n  trustStore: client.truststore\n  trustStorePass: password\n",
+		"values.yml": "client.tlsVersion: TLSv1.3\nclient.trustStore: client.truststore\nclient.trustStorePass: password\n",
 	} {
 		r.check(os.WriteFile(r.path(name), []byte(content), 0o600))
 	}

@@ -94,19 +94,15 @@ func TestAnOperatorCanAbort(t *testing.T) {
 
 func TestThePythonParticipantTakesPart(t *testing.T) {
 	f := setUp(t)
-	pythons := []string{"python3", "/usr/bin/python3"}
-	found := slices.IndexFunc(pythons, func(python string) bool {
-		return exec.CommandContext(f.ctx, python, "-c", "import pymysql").Run() == nil
-	})
-	if found < 0 {
-		sandbox.Require(t, fmt.Errorf("python3-pymysql is %w", sandbox.ErrNotInstalled))
+	if exec.CommandContext(f.ctx, "python3", "-c", "import pymysql").Run() != nil {
+		sandbox.Require(t, fmt.Errorf("python3 with PyMySQL is %w", sandbox.ErrNotInstalled))
 	}
 	const name = `Flann O'Brien \ é`
 	for _, decision := range []string{"commit", "abort"} {
 		tx, id := f.begin(), newID()
 		f.inPostgres(tx, id)
 		tx.Expect(1)
-		cmd := exec.CommandContext(f.ctx, pythons[found], "python/participant.py", tx.XID(), "1", name+decision)
+		cmd := exec.CommandContext(f.ctx, "python3", "python/participant.py", tx.XID(), "1", name+decision)
 		cmd.Env = append(os.Environ(), "XA_COORDINATOR="+strings.Join(f.Addresses, ","), "XA_MARIADB="+f.MariaDBServer.URL)
 		var output bytes.Buffer
 		cmd.Stdout, cmd.Stderr = &output, &output

@@ -3,7 +3,7 @@
 usage: participant.py XID ID NAME
 
 XA_COORDINATOR lists the members, as HOST:PORT,HOST:PORT. XA_MARIADB is the
-database's URL. It needs PyMySQL (Debian's python3-pymysql).
+database's URL. It needs Python 3.15 and PyMySQL.
 """
 
 import http.client

@@ -1,6 +1,5 @@
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
-import com.networknt.config.Config;
 import com.networknt.portal.registry.PortalRegistry;
 import com.networknt.portal.registry.PortalRegistryConfig;
 import com.networknt.portal.registry.client.PortalRegistryClientImpl;
@@ -20,7 +19,7 @@ public final class Driver {
         var answers = System.out;
         System.setOut(System.err);
         ((Logger) LoggerFactory.getLogger("io.undertow.request.io")).setLevel(Level.INFO); // or one repeated trace buries the rest
-        var config = (PortalRegistryConfig) Config.getInstance().getJsonObjectConfig(PortalRegistryConfig.CONFIG_NAME, PortalRegistryConfig.class);
+        var config = PortalRegistryConfig.load();
         if (!config.getPortalUrl().matches("https://localhost:\\d+")) { // its default is a public host
             throw new IllegalStateException("portalUrl is not on loopback: " + config.getPortalUrl());
         }

@@ -7,14 +7,19 @@
     <dependency>
       <groupId>com.networknt</groupId>
       <artifactId>portal-registry</artifactId>
-      <version>2.1.38</version>
+      <version>2.3.3</version>
+    </dependency>
+    <dependency>
+      <groupId>ch.qos.logback</groupId>
+      <artifactId>logback-classic</artifactId>
+      <version>1.6.10</version>
     </dependency>
   </dependencies>
   <build>
     <plugins>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>
-        <version>3.8.1</version>
+        <version>3.11.0</version>
       </plugin>
     </plugins>
   </build>
