@@ -67,7 +67,8 @@ func (n *Node) commitCatalog(m *member, changes []*catalogChange) {
 		encoded, err := json.Marshal(next)
 		return &fb.CommandT{Catalog: string(encoded)}, err
 	})
-	_ = n.learnFromLog(m) // the changes have been made in any case
+	// Callers go on to tell the others of the catalog that this member has, so they must try again if that is old.
+	err = cmp.Or(err, n.learnFromLog(m))
 	for _, change := range changes {
 		change.done, change.err = true, cmp.Or(err, change.err) // a refusal may rest on a change that failed
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -44,7 +45,7 @@ func decode[T any](r *http.Request, into *T) error {
 	}
 	err = json.Unmarshal(body, into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
-		return schema.Invalid(mismatch.Field, "has a JSON %.40s where it needs %s", mismatch.Value, jsonKinds[mismatch.Type.Kind()])
+		return schema.Invalid(fmt.Sprintf("%.80s", mismatch.Field), "has a JSON %.40s where it needs %s", mismatch.Value, jsonKinds[mismatch.Type.Kind()])
 	} else if ok {
 		return schema.Invalid("the body", "is a JSON %.40s: send an object", mismatch.Value)
 	}

@@ -21,7 +21,10 @@ func TestAKeyExpiresUnlessItIsSetAgain(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, request := range []set{{"brief", "1", time.Minute}, {"kept", "2", time.Minute}, {"kept", "3", 0}} {
-		msg, _ := json.Marshal(request)
+		msg, err := json.Marshal(request)
+		if err != nil {
+			t.Fatal(err)
+		}
 		if _, err := session.Call(msg); err != nil {
 			t.Fatal(err)
 		}
