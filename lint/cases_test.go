@@ -38,7 +38,7 @@ func (s *state) OnTimerEvent(service.Cluster, timers.Timer) {}`},
 
 const module = "github.com/lockstep/lockstep"
 
-var importable = strings.Fields(`bufio bytes cmp context crypto/ed25519 hash/maphash io container/heap container/list crypto/sha256 encoding/binary encoding/gob
+var importable = strings.Fields(`bufio bytes cmp context crypto/ed25519 crypto/mldsa hash/maphash io container/heap container/list crypto/sha256 encoding/binary encoding/gob
 	encoding/json encoding/json/jsontext errors expvar fmt hash/fnv iter log log/slog maps math math/big math/rand/v2 net net/http net/url os reflect
 	runtime slices sort strconv strings sync sync/atomic text/template time unsafe uuid github.com/tidwall/btree ` +
 	module + "/service " + module + "/snapshot " + module + "/timers")

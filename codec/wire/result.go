@@ -3,6 +3,7 @@ package wire
 import (
 	"cmp"
 	"errors"
+	"strings"
 
 	"github.com/lockstep/lockstep/service"
 )
@@ -16,6 +17,8 @@ var ErrKeyReused = errors.New("the idempotency key was used for a different mess
 // EncodeError returns the result record that stands for a service's error.
 func EncodeError(err error) (Kind, []byte) {
 	code, text := cmp.Or(service.CodeOf(err), service.CodeUnspecified), err.Error()
+	// Each process picks one of these for the errors of encoding/json/v2, so replicas would differ.
+	text = strings.ReplaceAll(text, "json: unable to ", "json: cannot ")
 	code = code[:min(len(code), MaxNameSize)]
 	return Failure, append(AppendName(nil, code), text[:min(len(text), maxErrorText)]...)
 }

@@ -14,7 +14,7 @@ var (
 	}
 	mapOrder = &cause{
 		"the result depends on the order of a range over a map, or on some other chance, such as math/rand or a goroutine.",
-		"range over slices.Sorted(maps.Keys(m)), or keep an ordered tree; draw from c.Rand(). lockstep-vet can point to the line.",
+		"range over slices.Sorted(maps.Keys(m)), or keep an ordered tree; give encoding/json/v2 json.Deterministic(true); draw from c.Rand(). lockstep-vet can point to the line.",
 	}
 	somethingVaries = &cause{
 		"each run has a result of its own: from a package variable, math/rand, a UUID, an address, or the order of a large map.",

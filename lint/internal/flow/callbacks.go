@@ -81,7 +81,7 @@ func (s *solver) findMethods(c *Call, n *Node, t *ir.Type, seen map[*Node]bool) 
 		return
 	}
 	seen[n] = true
-	elem := s.resolve(c.Site.Frame, t.Elem)
+	elem := s.Resolve(c.Site.Frame, t.Elem)
 	switch t.Kind {
 	case ir.Interface:
 		s.eachTarget(n, func(box *Node) {

@@ -101,7 +101,7 @@ func (s *solver) populate(f *Frame) {
 	s.size += len(f.Func.Instrs)
 	f.Result = &Node{Site: f.Caller}
 	for i := range f.Func.Instrs {
-		site := &Site{Instr: &f.Func.Instrs[i], Frame: f, Type: s.resolve(f, f.Func.Instrs[i].Type)}
+		site := &Site{Instr: &f.Func.Instrs[i], Frame: f, Type: s.Resolve(f, f.Func.Instrs[i].Type)}
 		site.Node = &Node{Site: site}
 		f.Sites = append(f.Sites, site)
 		if site.Op == ir.FreeVar {

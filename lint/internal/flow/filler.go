@@ -35,11 +35,11 @@ func (f *filler) fillIn(slot string, n *Node, t *ir.Type) {
 	case ir.Struct, ir.Tuple:
 		for _, field := range t.Fields {
 			if (field.Encoded || !f.encoded) && n.depth < maxNesting {
-				f.fillIn(field.Slot, f.child(n, field.Slot), f.resolve(f.at.Frame, field.Type))
+				f.fillIn(field.Slot, f.child(n, field.Slot), f.Resolve(f.at.Frame, field.Type))
 			}
 		}
 	case ir.Array:
-		f.fillIn(slot, f.child(n, ir.Elem), f.resolve(f.at.Frame, t.Elem))
+		f.fillIn(slot, f.child(n, ir.Elem), f.Resolve(f.at.Frame, t.Elem))
 	case ir.Pointer, ir.SliceOf, ir.Map, ir.Interface, ir.Function:
 		f.point(n, f.object(slot, t))
 	}
@@ -52,12 +52,12 @@ func (f *filler) object(slot string, t *ir.Type) *Node {
 	}
 	object := &Node{Site: f.at, Foreign: true}
 	f.objects[key] = object
-	elem := f.resolve(f.at.Frame, t.Elem)
+	elem := f.Resolve(f.at.Frame, t.Elem)
 	switch t.Kind {
 	case ir.Pointer:
 		f.fillIn(slot, object, elem)
 	case ir.Map:
-		f.fillIn(slot, f.child(object, ir.Key), f.resolve(f.at.Frame, t.Key))
+		f.fillIn(slot, f.child(object, ir.Key), f.Resolve(f.at.Frame, t.Key))
 		f.fillIn(slot, f.child(object, ir.Elem), elem)
 	case ir.SliceOf:
 		f.fillIn(slot, f.child(object, ir.Elem), elem)

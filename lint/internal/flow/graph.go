@@ -28,6 +28,8 @@ type Graph struct {
 	Messages, Payloads []*Node
 	// Writers and Readers are the snapshot streams.
 	Writers, Readers []*Node
+	// Rejections are the errors that callbacks return to clients.
+	Rejections []*Node
 	// Output is affected by replies, events, timer operations and snapshots; Log by logs and metrics.
 	Output, Log *Node
 }

@@ -112,7 +112,7 @@ func commutes(at *Site) bool {
 func (s *solver) alloc(at *Site) {
 	object := s.allocate(at, at.Node)
 	s.dependOn(at, at.Operands())
-	if t := s.resolve(at.Frame, at.Type.Elem); at.Type.Kind == ir.Pointer && t.Service && !at.Frame.Phase.IsCallback() {
+	if t := s.Resolve(at.Frame, at.Type.Elem); at.Type.Kind == ir.Pointer && t.Service && !at.Frame.Phase.IsCallback() {
 		s.point(s.service(t).Node, object)
 	}
 }
@@ -140,7 +140,7 @@ func (s *solver) phi(at *Site) {
 }
 
 func (s *solver) unbox(at *Site) {
-	from, to, want := at.Arg(0).Node, at.Node, s.resolve(at.Frame, at.TypeArgs[0])
+	from, to, want := at.Arg(0).Node, at.Node, s.Resolve(at.Frame, at.TypeArgs[0])
 	if at.Type.Kind == ir.Tuple {
 		s.link(at, Data, from, s.child(at.Node, "1"))
 		to = s.child(at.Node, "0")
@@ -217,7 +217,7 @@ func (s *solver) writeMap(at *Site) {
 
 // elements returns a value that stands for any element of a slice or string.
 func (s *solver) elements(at, slice *Site) *Site {
-	element := s.temporary(at, s.resolve(at.Frame, slice.Type.Elem))
+	element := s.temporary(at, s.Resolve(at.Frame, slice.Type.Elem))
 	s.link(at, Data, slice.Node, element.Node)
 	s.eachTarget(slice.Node, func(t *Node) { s.assign(at, s.child(t, ir.Elem), element.Node) })
 	return element

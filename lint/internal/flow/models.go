@@ -163,7 +163,7 @@ const flatBytes = "github.com/google/flatbuffers/go.Table.Bytes"
 
 // decode fills what pointer, of type t, refers to.
 func (s *solver) decode(c *Call, pointer *Node, t *ir.Type) {
-	at, elem := c.Site, s.resolve(c.Site.Frame, t.Elem)
+	at, elem := c.Site, s.Resolve(c.Site.Frame, t.Elem)
 	s.eachTarget(pointer, func(n *Node) {
 		switch {
 		case t.Kind == ir.Interface:

@@ -193,7 +193,10 @@ func (s *solver) service(t *ir.Type) *Site {
 		if callback.name == "Freeze" {
 			s.callValue(at, at.Node, s.lend(at, []ir.TypeID{writerType}), s.entry(Save).Node)
 		} else if callback.phase != Restore && callback.phase != Save {
-			s.results = append(s.results, at)
+			s.results, s.Rejections = append(s.results, at), append(s.Rejections, s.child(at.Node, "1"))
+			if callback.name == "OnWatch" { // its only result
+				s.Rejections = append(s.Rejections, at.Node)
+			}
 		}
 	}
 	return receiver

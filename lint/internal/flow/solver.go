@@ -142,9 +142,9 @@ func (s *solver) write(w Write) {
 
 func (s *Site) running() *Node { return s.Frame.running[s.Block] }
 
-// resolve returns a type as it is in a frame.
-func (s *solver) resolve(f *Frame, id ir.TypeID) *ir.Type {
-	t := s.Program.Type(id)
+// Resolve returns a type, or what it stands for in a frame if it is a type parameter.
+func (g *Graph) Resolve(f *Frame, id ir.TypeID) *ir.Type {
+	t := g.Program.Type(id)
 	if t.Kind == ir.Parameter && t.Index < len(f.typeArgs) {
 		return f.typeArgs[t.Index]
 	}
@@ -153,7 +153,7 @@ func (s *solver) resolve(f *Frame, id ir.TypeID) *ir.Type {
 
 func (s *solver) resolveAll(f *Frame, ids []ir.TypeID) (types []*ir.Type) {
 	for _, id := range ids {
-		types = append(types, s.resolve(f, id))
+		types = append(types, s.Resolve(f, id))
 	}
 	return types
 }

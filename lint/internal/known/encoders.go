@@ -14,20 +14,23 @@ type Unsorted struct {
 	Value int
 	// Unless are the methods by which a type encodes itself.
 	Unless []string
+	// Advice, if set, says how to have it sort.
+	Advice string
 }
 
 // EncodesMapOrder reports whether s is such an encoder.
 func EncodesMapOrder(s ir.Symbol) (Unsorted, bool) {
 	asBinary, asJSON := words(`GobEncode MarshalBinary`), words(`MarshalJSON MarshalJSONTo MarshalText AppendText`)
+	const option = "pass json.Deterministic(true)"
 	switch {
 	case s.Pkg == "encoding/gob" && s.Name == "Encoder.Encode":
-		return Unsorted{1, asBinary}, true
+		return Unsorted{1, asBinary, ""}, true
 	case s.Name == "Marshal" && (strings.HasSuffix(s.Pkg, "protobuf/proto") || strings.Contains(s.Pkg, "vmihailenco/msgpack")):
-		return Unsorted{0, asBinary}, true
+		return Unsorted{0, asBinary, ""}, true
 	case s.Pkg == jsonV2 && s.Name == "Marshal":
-		return Unsorted{0, asJSON}, true
+		return Unsorted{0, asJSON, option}, true
 	case s.Pkg == jsonV2 && words(`MarshalWrite MarshalEncode`).has(s.Name):
-		return Unsorted{1, asJSON}, true
+		return Unsorted{1, asJSON, option}, true
 	}
 	return Unsorted{}, false
 }
@@ -35,4 +38,9 @@ func EncodesMapOrder(s ir.Symbol) (Unsorted, bool) {
 // SortsMaps reports whether s returns an option that has an encoder sort maps, unless its argument is false.
 func SortsMaps(s ir.Symbol) bool {
 	return s == ir.Symbol{Pkg: jsonV2, Name: "Deterministic"} || s == ir.Symbol{Pkg: "encoding/json", Name: "DefaultOptionsV1"}
+}
+
+// VariesItsErrors reports whether s returns errors whose wording each process picks by chance.
+func VariesItsErrors(s ir.Symbol) bool {
+	return s.Pkg == jsonV2 && words(`Marshal MarshalWrite MarshalEncode Unmarshal UnmarshalRead UnmarshalDecode`).has(s.Name)
 }

@@ -23,6 +23,7 @@ var (
 	Wait        = &Hazard{"clock", "runs on the node's own clock, so replicas act at different moments", "use c.Timers().Schedule", true}
 	Random      = &Hazard{"random", "gives each replica different values", "use c.Rand() or c.NextID()", false}
 	HashSeed    = &Hazard{"random", "hashes with a seed that differs in each process", "use a fixed hash, such as hash/fnv", false}
+	ErrorText   = &Hazard{"random", "words its error differently in each process, and that text reaches state or output", "return the error as it is, or use a fixed text", false}
 	Environment = &Hazard{"environment", "depends on the node's own settings, which may differ between replicas", "send settings through the log", false}
 	IO          = &Hazard{"io", "reaches outside the service, where each replica and each replay gets its own outcome", viaLeaderTask, true}
 	Runtime     = &Hazard{"runtime", "depends on the process or machine, which differs between replicas", "use a constant, or send the value through the log", false}
@@ -56,6 +57,7 @@ var named = []struct {
 	{Random, "crypto/rand", words(`Read Text Reader`)},
 	{Random, "crypto/ecdsa", words(`GenerateKey Sign SignASN1`)},
 	{Random, "crypto/ed25519", words(`GenerateKey`)},
+	{Random, "crypto/mldsa", words(`GenerateKey PrivateKey.Sign`)},
 	{Random, "crypto/rsa", words(`GenerateKey EncryptPKCS1v15`)},
 	{Random, "golang.org/x/crypto/bcrypt", words(`GenerateFromPassword`)},
 	{HashSeed, "hash/maphash", words(`MakeSeed Hash.Sum64 Hash.Sum Hash.Seed`)},

@@ -59,7 +59,7 @@ var exact = []struct {
 	{Wrap, 0, Service, words(`Cluster.Rand`)},
 	{View, 1, framework + "/codec", words(`Verifier.Read`)},
 	{View, 0, "bytes", words(`Trim TrimSpace TrimLeft TrimRight TrimPrefix TrimSuffix TrimFunc TrimLeftFunc TrimRightFunc
-		Cut CutPrefix CutSuffix Split SplitN SplitAfter SplitAfterN SplitSeq Fields FieldsFunc FieldsSeq Lines
+		Cut CutLast CutPrefix CutSuffix Split SplitN SplitAfter SplitAfterN SplitSeq Fields FieldsFunc FieldsSeq Lines
 		NewReader NewBuffer Buffer.Bytes`)},
 	{Take, 0, "bytes", words(`Buffer.Next`)},
 	{Put, 0, "net/url", words(`Values.Set`)},
@@ -99,7 +99,7 @@ var (
 	readers      = words(`FinishedBytes Address EncodeToString EncodedLen`)
 	stateless    = words(`time regexp reflect encoding/base64 encoding/base32 net net/netip context`)
 	printMethods = words(`String Error Format`)
-	saveMethods  = words(`MarshalJSON MarshalJSONTo MarshalText MarshalBinary GobEncode`)
+	saveMethods  = words(`MarshalJSON MarshalJSONTo MarshalText AppendText MarshalBinary GobEncode`)
 	loadMethods  = words(`UnmarshalJSON UnmarshalJSONFrom UnmarshalText UnmarshalBinary GobDecode`)
 )
 

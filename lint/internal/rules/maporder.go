@@ -22,6 +22,9 @@ func (c *checker) checkMapOrder() {
 		f := Finding{Hazard: MapOrder, Subject: "this range", Site: leak.Walk, Notes: []Note{{c.ownPos(leak.At), leak.How}}}
 		if leak.Walk.Call != nil {
 			f.Subject = leak.Walk.Call.Symbol.String()
+			if encoder, _ := known.EncodesMapOrder(leak.Walk.Call.Symbol); encoder.Advice != "" {
+				f.Hazard = &known.Hazard{Category: MapOrder.Category, Consequence: MapOrder.Consequence, Advice: encoder.Advice}
+			}
 		} else if !c.isOwn(leak.Walk) {
 			f.Subject = leak.Walk.Frame.Func.Symbol.Outermost().String()
 			f.Notes = append(f.Notes, c.iteratorOrigin(leak.Walk)...)

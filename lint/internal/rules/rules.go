@@ -59,6 +59,7 @@ func Check(g *flow.Graph) []Finding {
 	c.checkHazards()
 	c.checkAddresses()
 	c.checkZones()
+	c.checkErrorTexts()
 	c.checkMapOrder()
 	c.checkVariables()
 	c.checkMessages()

@@ -22,7 +22,7 @@ var (
 		text/template html/template golang.org/x/sync google.golang.org/protobuf/internal
 		github.com/klauspost/compress github.com/zeebo/xxh3 github.com/cespare/xxhash ` +
 		framework + "/internal/machine " + framework + "/snapshot")
-	toolTypes = regexp.MustCompile(`^(sync\.\w+|(json|gob|xml)\.(En|De)coder|csv\.(Reader|Writer)|flatbuffers\.Builder|btree\.PathHint|codec\.Verifier|strings\.Replacer)$`)
+	toolTypes = regexp.MustCompile(`^(sync\.\w+|(json|jsontext|gob|xml)\.(En|De)coder|csv\.(Reader|Writer)|flatbuffers\.Builder|btree\.PathHint|codec\.Verifier|strings\.Replacer)$`)
 
 	numberPackages = packages(`math/big github.com/shopspring/decimal github.com/cockroachdb/apd`)
 	treePackages   = packages(`github.com/tidwall/btree github.com/google/btree`)
