@@ -3,6 +3,7 @@ package state
 import (
 	"container/heap"
 	"container/list"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -77,6 +78,7 @@ type tools struct {
 	log      zerolog.Logger
 	slog     *slog.Logger
 	builder  *flatbuffers.Builder
+	encoder  *jsontext.Encoder
 	callback func()
 	wake     chan int
 	keyBuf   [8]byte
@@ -85,7 +87,7 @@ type tools struct {
 }
 
 func usedTools() *tools {
-	u := &tools{log: zerolog.New(os.Stderr), slog: slog.Default(), builder: flatbuffers.NewBuilder(9), callback: func() {}, wake: make(chan int), keyBuf: [8]byte{1}, stats: 1, cached: 1}
+	u := &tools{log: zerolog.New(os.Stderr), slog: slog.Default(), builder: flatbuffers.NewBuilder(9), encoder: jsontext.NewEncoder(os.Stderr), callback: func() {}, wake: make(chan int), keyBuf: [8]byte{1}, stats: 1, cached: 1}
 	u.mu.Lock()
 	u.once.Do(func() {})
 	return u
