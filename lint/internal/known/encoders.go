@@ -8,6 +8,15 @@ import (
 
 const jsonV2 = "encoding/json/v2"
 
+var (
+	// The functions of jsonV2 that write to a stream, and those that decode.
+	jsonWriters  = words(`MarshalWrite MarshalEncode`)
+	jsonDecoders = words(`Unmarshal UnmarshalRead UnmarshalDecode`)
+
+	asBinary = words(`GobEncode MarshalBinary`)
+	asJSON   = words(`MarshalJSON MarshalJSONTo MarshalText AppendText`)
+)
+
 // Unsorted describes an encoder that writes maps in no fixed order.
 type Unsorted struct {
 	// Value is the argument that it encodes. Any other may hold an option for which [SortsMaps] is true.
@@ -20,7 +29,6 @@ type Unsorted struct {
 
 // EncodesMapOrder reports whether s is such an encoder.
 func EncodesMapOrder(s ir.Symbol) (Unsorted, bool) {
-	asBinary, asJSON := words(`GobEncode MarshalBinary`), words(`MarshalJSON MarshalJSONTo MarshalText AppendText`)
 	const option = "pass json.Deterministic(true)"
 	switch {
 	case s.Pkg == "encoding/gob" && s.Name == "Encoder.Encode":
@@ -29,7 +37,7 @@ func EncodesMapOrder(s ir.Symbol) (Unsorted, bool) {
 		return Unsorted{0, asBinary, ""}, true
 	case s.Pkg == jsonV2 && s.Name == "Marshal":
 		return Unsorted{0, asJSON, option}, true
-	case s.Pkg == jsonV2 && words(`MarshalWrite MarshalEncode`).has(s.Name):
+	case s.Pkg == jsonV2 && jsonWriters.has(s.Name):
 		return Unsorted{1, asJSON, option}, true
 	}
 	return Unsorted{}, false
@@ -42,5 +50,5 @@ func SortsMaps(s ir.Symbol) bool {
 
 // VariesItsErrors reports whether s returns errors whose wording each process picks by chance.
 func VariesItsErrors(s ir.Symbol) bool {
-	return s.Pkg == jsonV2 && words(`Marshal MarshalWrite MarshalEncode Unmarshal UnmarshalRead UnmarshalDecode`).has(s.Name)
+	return s.Pkg == jsonV2 && (s.Name == "Marshal" || jsonWriters.has(s.Name) || jsonDecoders.has(s.Name))
 }
